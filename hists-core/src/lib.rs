@@ -81,6 +81,7 @@ pub mod index;
 pub mod keys;
 pub mod limits;
 pub mod listing;
+pub mod locks;
 pub mod magic;
 pub mod model;
 pub mod names;

@@ -26,7 +26,6 @@ mod jit;
 pub mod keep;
 mod kernel;
 mod locate;
-mod locks;
 mod object_identity;
 mod runtime;
 mod source_frame;

@@ -7,7 +7,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::format::side_band::{self, Turn};
+use crate::format::side_band::{self, TaskEvent};
 use crate::record::{Stamp, Task};
 use crate::target::procfs;
 
@@ -25,13 +25,15 @@ struct Exec {
 pub struct CommandLines(FxHashMap<i32, Exec>);
 
 impl CommandLines {
-    pub fn note(&mut self, task: Task, turn: Turn, stamp: Stamp) {
+    pub fn note(&mut self, task: Task, turn: TaskEvent, stamp: Stamp) {
         match turn {
-            Turn::Exec(name) => {
+            TaskEvent::Exec(name) => {
                 let stamp = Stamp { task, ..stamp };
                 self.0.insert(task.tid, Exec { stamp, name: name.into(), arguments: Vec::new() });
             }
-            Turn::Exit if self.0.get(&task.tid).is_some_and(|exec| exec.arguments.is_empty()) => {
+            TaskEvent::Exit
+                if self.0.get(&task.tid).is_some_and(|exec| exec.arguments.is_empty()) =>
+            {
                 self.0.remove(&task.tid);
             }
             _ => {}

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use crate::events::Rate;
 use crate::format::sample::{Placeholder, Sample};
-use crate::format::side_band::Turn;
+use crate::format::side_band::TaskEvent;
 use crate::kernel::attribute::Attribute;
 use crate::kernel::machine;
 use crate::record::{EventId, Stamp, Task};
@@ -79,12 +79,12 @@ impl KernelTime {
         }
     }
 
-    pub fn note(&mut self, task: Task, turn: Turn, time: u64) {
+    pub fn note(&mut self, task: Task, turn: TaskEvent, time: u64) {
         let interval = self.sample_interval();
         match (turn, self.threads.get_mut(&task.tid)) {
             // The samples to come belong to the new program.
-            (Turn::Exec(_), Some(thread)) if !thread.has_exited => thread.stamp.time = time,
-            (Turn::Exec(_), Some(_)) => {
+            (TaskEvent::Exec(_), Some(thread)) if !thread.has_exited => thread.stamp.time = time,
+            (TaskEvent::Exec(_), Some(_)) => {
                 // Another thread has taken over this id, with the times that it had run up.
                 let mut thread = Thread::new(task, time);
                 if let Some(status) = Status::of(task) {
@@ -92,12 +92,12 @@ impl KernelTime {
                 }
                 self.threads.insert(task.tid, thread);
             }
-            (Turn::Fork | Turn::Exec(_), _) => {
+            (TaskEvent::Fork | TaskEvent::Exec(_), _) => {
                 _ = self.threads.insert(task.tid, Thread::new(task, time))
             }
             // Each processor has a timer of its own, which fires only after a whole interval.
-            (Turn::RanFor(time), Some(thread)) => thread.ran += time - time % interval,
-            (Turn::Exit, Some(thread)) => {
+            (TaskEvent::RanFor(time), Some(thread)) => thread.ran += time - time % interval,
+            (TaskEvent::Exit, Some(thread)) => {
                 thread.has_exited = true;
                 self.exited.push(task.tid);
                 // The thread may have been asked after its exit, while it was not yet gone.
@@ -236,10 +236,10 @@ mod tests {
         let mut time = KernelTime::new((EventId::FIRST, attribute), &[], 0, &mut Vec::new());
         time.calibration = (3 * ENOUGH_TO_CALIBRATE, ENOUGH_TO_CALIBRATE);
         let (task, mut out) = (Task { pid: i32::MAX, tid: i32::MAX }, Vec::new());
-        time.note(task, Turn::Fork, 0);
+        time.note(task, TaskEvent::Fork, 0);
         let stamp = Stamp { task, time: 1, cpu: 0 };
         time.note_sample(&Sample { stamp, period: sampled, ..Sample::default() });
-        for turn in [Turn::Exit, Turn::RanFor(5_400_000), Turn::RanFor(3_900_000)] {
+        for turn in [TaskEvent::Exit, TaskEvent::RanFor(5_400_000), TaskEvent::RanFor(3_900_000)] {
             time.note(task, turn, 10_000_000);
         }
         time.write(11_000_000, true, &mut out);

@@ -36,7 +36,7 @@ pub fn is_made_by_map(name: &str, options: &Options) -> bool {
 
 /// The keys that the input must give: those of `--sort` and `--map`, and those that `--where`
 /// compares with `=`.
-pub fn key_names(options: &Options) -> impl Iterator<Item = &str> {
+pub fn required_keys(options: &Options) -> impl Iterator<Item = &str> {
     let equalities = options.conditions.iter().filter(|condition| condition.is_equality());
     let named = sort_names(options).chain(equalities.map(|condition| condition.name.as_str()));
     named.filter(|name| !is_made_by_map(name, options)).chain(mapped_names(options))
@@ -87,7 +87,7 @@ pub fn label_names(options: &Options, profile: &Profile) -> Result<Vec<String>> 
     let keeps_time = built_in_keys(kept_names(options)).contains(&Key::Time);
     let of_timeline = keeps_time.then_some(keys::WAKER_TID.name);
     tracepoints::expand_all(
-        key_names(options).chain(kept_names(options)).chain(implied).chain(of_timeline),
+        required_keys(options).chain(kept_names(options)).chain(implied).chain(of_timeline),
         &profile.meta,
     )
 }
@@ -99,7 +99,7 @@ fn built_in_keys<'a>(names: impl Iterator<Item = &'a str>) -> Vec<Key> {
 /// The detail that rows must keep for the keys and filters. For the time slices of `--keep time`,
 /// see [`keeps_fine_time`].
 pub fn needed_detail(options: &Options) -> Detail {
-    let asked = built_in_keys(key_names(options));
+    let asked = built_in_keys(required_keys(options));
     let needs = |key| asked.contains(&key) || built_in_keys(kept_names(options)).contains(&key);
     let thread_ids = [Key::Pid, Key::Tid, Key::Tgid].into_iter().any(needs)
         || options.c2c
@@ -117,5 +117,5 @@ pub fn needed_detail(options: &Options) -> Detail {
 /// automatically.
 pub fn keeps_fine_time(options: &Options) -> bool {
     built_in_keys(kept_names(options)).contains(&Key::Time)
-        && !built_in_keys(key_names(options)).contains(&Key::Time)
+        && !built_in_keys(required_keys(options)).contains(&Key::Time)
 }

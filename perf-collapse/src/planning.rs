@@ -49,7 +49,7 @@ impl Options {
         if needs.timeline && kept_names(self).all(|name| name != "time") {
             self.keep.push("time".into());
         }
-        self.key_names().for_each(|name| needs.add_key(name));
+        self.mentioned_keys().for_each(|name| needs.add_key(name));
         self.weight.iter().for_each(|name| needs.add_field(name));
         if situation.may_be_tracepoints && sorts_by_trace(self) {
             self.no_trace = needs.entries_by_function;
@@ -65,7 +65,7 @@ impl Options {
         }
         // `--own-code` charges a header's inlined code to the program's line that called it, and
         // only inlined frames give that line.
-        needs.inlined_frames |= self.own_code && self.key_names().any(is_key_of_lines);
+        needs.inlined_frames |= self.own_code && self.mentioned_keys().any(is_key_of_lines);
     }
 
     /// Keeps what it takes to show latency or a breakdown, where a later stage names one.
@@ -73,7 +73,7 @@ impl Options {
         let is_computed =
             |name: &&String| latency::is_field(name) || keys::BREAKDOWNS.contains(&name.as_str());
         for name in needs.columns.iter().filter(is_computed) {
-            if !self.no_merge && self.key_names().all(|known| known != name) {
+            if !self.no_merge && self.mentioned_keys().all(|known| known != name) {
                 self.keep.push(name.clone());
             }
         }
@@ -85,11 +85,11 @@ impl Options {
     /// Whether an option may need to know how many threads ran at once.
     pub fn needs_switches(&self) -> bool {
         let is_of_switches = |name| latency::is_field(name) || keys::PARALLELISM.is_named(name);
-        self.latency || !self.parallelism.is_empty() || self.key_names().any(is_of_switches)
+        self.latency || !self.parallelism.is_empty() || self.mentioned_keys().any(is_of_switches)
     }
 
     /// Every key by which rows are split, kept, filtered or renamed.
-    pub fn key_names(&self) -> impl Iterator<Item = &str> {
+    pub fn mentioned_keys(&self) -> impl Iterator<Item = &str> {
         let tested = self.conditions.iter().map(|condition| condition.name.as_str());
         let rewritten = self.rewrite.iter().map(|rewrite| rewrite.key.as_str());
         sort_names(self)

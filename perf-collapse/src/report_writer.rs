@@ -70,7 +70,7 @@ impl<'a> ReportWriter<'a> {
         }
         latency::apply(&mut profile, options)?;
         crate::durations::declare_statistics(&mut profile, &options.percentiles)?;
-        let asked = needs::key_names(options).chain(needs::kept_names(options));
+        let asked = needs::required_keys(options).chain(needs::kept_names(options));
         let derived = Derived::declare(asked, &mut profile.meta);
         // Filters and warnings see the names that maps give, unless a map must wait for a derived
         // key, which in turn depends on the filters.

@@ -17,14 +17,14 @@ pub fn carry_out(mut plan: Plan) -> Result<()> {
             return list(listings, plan.is_only_printed);
         }
         plan.render.stdio |= plan.render.browses();
-        plan.afterwards = Some(listings);
+        plan.trailing_listings = Some(listings);
     }
     plan.complete()?;
     execute::check_output(&plan)?;
     if plan.is_only_printed {
         return Ok(writeln!(io::stdout(), "{}", pipeline::of(&plan))?);
     }
-    let listings = plan.afterwards.take().unwrap_or_default();
+    let listings = plan.trailing_listings.take().unwrap_or_default();
     execute::run(plan)?;
     list(listings, false)
 }

@@ -29,7 +29,7 @@ pub fn of(plan: &Plan) -> String {
     }
     stages.push([vec![collapse.command_line().to_string()], operands].concat().join(" "));
     stages.extend(plan.later_stages().map(|stage| plan.command_line(stage).to_string()));
-    let listings = plan.afterwards.iter().flatten().map(|it| it.command_line().to_string());
+    let listings = plan.trailing_listings.iter().flatten().map(|it| it.command_line().to_string());
     let line = Vec::from_iter([stages.join(" | ")].into_iter().chain(listings)).join(" && ");
     // The settings are among the options now, so the stages must not apply them a second time.
     if plan.has_settings {

@@ -155,7 +155,7 @@ impl Syntax {
                 ..parse_options(annotate, self.verb)?
             },
             last: self.last,
-            afterwards: None,
+            trailing_listings: None,
             has_settings: false,
             is_only_printed: matches.get_flag("pipeline"),
         })

@@ -1,6 +1,6 @@
 //! `--columns`: which of the samples' optional columns are made.
 
-use hists_core::keys::{self, KeyDefinition, Origin};
+use hists_core::keys::{self, KeyDefinition, ValueSource};
 
 /// The names in `--columns`, which may be abbreviated as for `perf-collapse`. `None` means `all`.
 #[derive(Clone, Debug, Default)]
@@ -10,8 +10,8 @@ impl ColumnChoice {
     /// Whether to make the key's column. Making one that a name did not mean only costs time.
     pub fn wants(&self, key: &KeyDefinition) -> bool {
         let may_mean_it = |name| keys::candidates(name).any(|meant| meant.stored_as() == key);
-        match key.origin {
-            Origin::RecordingIfNamed => self.has(key),
+        match key.source {
+            ValueSource::RecordingIfNamed => self.has(key),
             _ => self.has_all() || self.names().any(may_mean_it),
         }
     }

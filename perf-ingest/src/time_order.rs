@@ -3,9 +3,10 @@
 //! recorder is held, however long the recording is.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use hists_core::Result;
+use hists_core::locks::locked;
 use hists_core::model::Profile;
 use hists_core::stream::{Batch, Ending, Sink};
 
@@ -42,7 +43,7 @@ impl Horizon {
     }
 
     fn times(&self) -> MutexGuard<'_, VecDeque<u64>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 }
 

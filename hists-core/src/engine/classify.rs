@@ -175,7 +175,7 @@ impl<'a> Classifier<'a> {
 
     /// Calls `visit` with what `row` adds to the report, as the query's mode defines it.
     #[inline]
-    pub fn samples(
+    pub fn for_each_contribution(
         &mut self,
         row: &Row,
         mut visit: impl FnMut(&mut Self, Contribution) -> Result<()>,

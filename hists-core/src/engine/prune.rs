@@ -52,7 +52,7 @@ struct Outcome {
     payer: Option<(LocationId, LocationId)>,
 }
 
-pub(super) struct Pruned {
+pub(super) struct Pruner {
     rules: Rules,
     /// What has become of each stack, by its old id.
     outcomes: Vec<Outcome>,
@@ -76,7 +76,7 @@ impl Rules {
     }
 }
 
-impl Pruned {
+impl Pruner {
     /// Replaces the stacks of `tables`. Each row must then go through [`row`](Self::row).
     pub fn new(rules: Rules, meta: &Meta, tables: &mut Tables) -> Self {
         let old = std::mem::replace(&mut tables.stacks, Tables::default().stacks);

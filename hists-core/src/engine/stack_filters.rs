@@ -6,7 +6,7 @@
 //! 4. `--fold-recursion` folds what is left.
 
 use super::Merger;
-use super::prune::{Pruned, Rules};
+use super::prune::{Pruner, Rules};
 use super::values::ByFunction;
 use crate::Result;
 use crate::model::{Id, Location, Measured, Profile, Row, Rows, StackId, StrId, Tables};
@@ -108,7 +108,7 @@ impl StackFilters {
             if rules.own.as_ref().is_some_and(|own| !own.contains(&true)) {
                 warnings.push("--own-code finds only the kernel and libraries".into());
             }
-            let mut pruned = Pruned::new(rules, &profile.meta, &mut profile.tables);
+            let mut pruned = Pruner::new(rules, &profile.meta, &mut profile.tables);
             change_rows(profile, &mut dropped, |row, tables| pruned.row(row, tables))?;
         }
         if self.fold_recursion {

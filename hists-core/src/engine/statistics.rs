@@ -113,7 +113,7 @@ fn histograms(
             |column| measures.iter().find(|it| Some(it.column) == column).map(|it| it.amount);
         let nested = read(nested).and_then(|time| u64::try_from(time.rounded().0).ok());
         let (max, nested) = (read(max), nested.unwrap_or(0));
-        classifier.samples(row, |classifier, sample| {
+        classifier.for_each_contribution(row, |classifier, sample| {
             let Some(context) = sample.context else { return Ok(()) };
             let stack = if query.has_children() { row.stack } else { StackId::EMPTY };
             let locations = tables.frames(stack).chain([sample.location]);

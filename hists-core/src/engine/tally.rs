@@ -222,7 +222,7 @@ fn add_rows(
         };
         let position = positions[found].1;
         let measures = take_measures(&mut later_measures, index as u32);
-        classifier.samples(
+        classifier.for_each_contribution(
             row,
             #[inline(always)]
             |classifier, sample| {

@@ -13,7 +13,7 @@ pub struct KeyDefinition {
     /// Its heading in a table.
     pub title: &'static str,
     /// Where its values come from.
-    pub origin: Origin,
+    pub source: ValueSource,
     /// What it needs the samples to keep.
     pub needs: &'static [Need],
     /// What to tell a user whose stream lacks the key. It may be empty.
@@ -29,7 +29,7 @@ pub struct KeyDefinition {
 
 /// Where the values of a key come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
+pub enum ValueSource {
     /// The engine reads them from a row's thread, location or branch. The key has no column.
     Engine(Key),
     /// They are the values of another key, multiplied by the entry's samples.
@@ -94,7 +94,7 @@ impl KeyDefinition {
     /// The key whose column holds this key's values. That is the key itself, except for a total,
     /// which reads the column of the key that it multiplies.
     pub fn stored_as(&self) -> &Self {
-        if let Origin::TotalOf(key) = self.origin { key } else { self }
+        if let ValueSource::TotalOf(key) = self.source { key } else { self }
     }
 
     /// Whether `name` is the key's full name, or the name of its column.
@@ -106,12 +106,12 @@ impl KeyDefinition {
 /// The builder methods with which `table.rs` defines the keys.
 impl KeyDefinition {
     /// A key of the row whose values are text, and which needs nothing.
-    pub(super) const fn new(name: &'static str, title: &'static str, origin: Origin) -> Self {
+    pub(super) const fn new(name: &'static str, title: &'static str, source: ValueSource) -> Self {
         Self {
             name,
             aliases: &[],
             title,
-            origin,
+            source,
             needs: &[],
             remedy: "",
             is_of_self: false,

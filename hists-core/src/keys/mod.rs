@@ -16,7 +16,7 @@ mod table;
 mod text;
 pub mod tracepoints;
 
-pub use definition::{KeyDefinition, Need, Origin};
+pub use definition::{KeyDefinition, Need, ValueSource};
 pub use parse::parse_key_of_rows;
 pub use resolve::{FieldColumn, Meaning, candidates, find_column, is_field_of_any_event};
 pub use resolve::{known_in_advance, resolve};

@@ -1,6 +1,6 @@
 //! The keys that a stream has, with their names and headings.
 
-use super::definition::{KeyDefinition, Origin};
+use super::definition::{KeyDefinition, ValueSource};
 use super::table::{ALL, TYPE};
 use crate::model::report::{Field, Key};
 use crate::model::{BUILT_IN_PREFIX, Column, ColumnId, Id, Meta, Scope};
@@ -13,13 +13,13 @@ impl Key {
     /// The keys that the engine computes, and the keys of the columns in `meta`.
     pub fn all(meta: &Meta) -> Vec<Self> {
         let is_key = |id: &ColumnId| !matches!(meta.columns[id.index()].scope, Scope::Measure(_));
-        let of_engine = ALL.iter().filter_map(|key| match key.origin {
-            Origin::Engine(key) => Some(key),
+        let of_engine = ALL.iter().filter_map(|key| match key.source {
+            ValueSource::Engine(key) => Some(key),
             _ => None,
         });
         let columns = (0..meta.columns.len()).map(ColumnId::at).filter(is_key);
-        let totals = ALL.iter().filter_map(|key| match key.origin {
-            Origin::TotalOf(column) => column.find(meta).filter(is_key),
+        let totals = ALL.iter().filter_map(|key| match key.source {
+            ValueSource::TotalOf(column) => column.find(meta).filter(is_key),
             _ => None,
         });
         of_engine.chain(columns.map(Self::Column)).chain(totals.map(Self::Total)).collect()
@@ -27,10 +27,10 @@ impl Key {
 
     /// The key's entry in the table of keys. A script's column or a tracepoint's field has none.
     pub fn definition(self, meta: &Meta) -> Option<&'static KeyDefinition> {
-        ALL.iter().copied().find(|key| match (key.origin, self) {
-            (Origin::Engine(own), _) => own == self,
-            (Origin::TotalOf(column), Self::Total(id)) => column.find(meta) == Some(id),
-            (Origin::TotalOf(_) | Origin::Unsupported, _) => false,
+        ALL.iter().copied().find(|key| match (key.source, self) {
+            (ValueSource::Engine(own), _) => own == self,
+            (ValueSource::TotalOf(column), Self::Total(id)) => column.find(meta) == Some(id),
+            (ValueSource::TotalOf(_) | ValueSource::Unsupported, _) => false,
             (_, Self::Column(id)) => key.find(meta) == Some(id),
             _ => false,
         })

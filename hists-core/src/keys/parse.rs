@@ -1,6 +1,6 @@
 //! Turns a name into a key or a column of a table, or else into an error that gives the remedy.
 
-use super::definition::Origin;
+use super::definition::ValueSource;
 use super::resolve::{Meaning, exact_key, find_column, named_fields, resolve};
 use super::table::ALL;
 use super::tracepoints;
@@ -35,9 +35,9 @@ impl Key {
             _ => return Err(unknown(name, meta)),
         };
         let (full, remedy) = (absent.name, absent.remedy);
-        Err(Error::usage(match absent.origin {
-            Origin::Unsupported => format!("perf's key `{name}` is not supported; {remedy}"),
-            origin if origin == Origin::Derived || was_merged_away(full, meta) => {
+        Err(Error::usage(match absent.source {
+            ValueSource::Unsupported => format!("perf's key `{name}` is not supported; {remedy}"),
+            source if source == ValueSource::Derived || was_merged_away(full, meta) => {
                 format!("the entries have no key `{full}`; add it to perf-collapse --sort")
             }
             _ if remedy.is_empty() => return Err(unknown(name, meta)),
@@ -85,14 +85,15 @@ fn measure(name: &str) -> Error {
 
 fn unknown(name: &str, meta: &Meta) -> Error {
     let present = Key::all(meta).into_iter().filter(|key| !key.is_internal(meta));
-    let derivable = ALL.iter().filter(|key| key.origin == Origin::Derived).map(|key| key.name);
+    let derivable = ALL.iter().filter(|key| key.source == ValueSource::Derived).map(|key| key.name);
     let derivable = derivable.filter(|name| find_column(name, meta).is_none());
     let mut names = Vec::from_iter(present.map(|key| key.name(meta)));
     derivable.for_each(|name| names.push(name));
     // The user may also have meant a number, or a key that the stream lacks so far.
     let numbers = NUMBERS.iter().map(|&(name, _)| name);
     let columns = meta.columns.iter().filter(|it| !it.is_internal()).map(|it| it.name.as_str());
-    let built_in = ALL.iter().filter(|key| key.origin != Origin::Unsupported).map(|key| key.name);
+    let built_in =
+        ALL.iter().filter(|key| key.source != ValueSource::Unsupported).map(|key| key.name);
     let hint =
         did_you_mean(name, names.iter().copied().chain(numbers).chain(built_in).chain(columns));
     Error::usage(format!("unknown key `{name}`{hint}; the keys are {}", names.join(", ")))

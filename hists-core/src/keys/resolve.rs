@@ -1,6 +1,6 @@
 //! What a name that the user typed stands for.
 
-use super::definition::{KeyDefinition, Origin};
+use super::definition::{KeyDefinition, ValueSource};
 use super::table::ALL;
 use super::tracepoints;
 use crate::model::report::Key;
@@ -46,7 +46,7 @@ pub fn resolve(name: &str, meta: &Meta, fields: &[Column]) -> Option<Meaning> {
     };
     let lower = name.to_lowercase();
     let aliased = || ALL.iter().find(|key| key.aliases.contains(&lower.as_str()));
-    let derivable = || built_in(name).filter(|key| key.origin == Origin::Derived);
+    let derivable = || built_in(name).filter(|key| key.source == ValueSource::Derived);
     let respelled = || find_column(&tracepoints::full_name(name, meta)?, meta);
     (exact_column(name, meta).map(of_column))
         .or_else(|| exact_key(name, meta).map(Meaning::Key))
@@ -54,7 +54,7 @@ pub fn resolve(name: &str, meta: &Meta, fields: &[Column]) -> Option<Meaning> {
         .or_else(|| abbreviated_key(&lower, meta).map(Meaning::Key))
         .or_else(|| find_column(name, meta).map(of_column))
         .or_else(|| {
-            let key = aliased().filter(|key| key.origin != Origin::Unsupported)?;
+            let key = aliased().filter(|key| key.source != ValueSource::Unsupported)?;
             resolve(key.name, meta, &[]).filter(|meaning| !matches!(meaning, Meaning::Absent(_)))
         })
         .or_else(|| field_column(name, meta, fields).map(Meaning::Fields))
@@ -82,7 +82,7 @@ pub fn candidates(name: &str) -> impl Iterator<Item = &'static KeyDefinition> {
     let lower = name.to_lowercase();
     let in_full = built_in(&lower);
     let others = ALL.iter().copied().filter(move |key| {
-        let is_abbreviated = key.origin != Origin::Unsupported && key.name.starts_with(&lower);
+        let is_abbreviated = key.source != ValueSource::Unsupported && key.name.starts_with(&lower);
         key.aliases.contains(&lower.as_str()) || !lower.is_empty() && is_abbreviated
     });
     in_full.into_iter().chain(others.filter(move |&key| Some(key) != in_full))
@@ -94,7 +94,7 @@ pub fn known_in_advance(name: &str) -> Option<&'static KeyDefinition> {
     let meta = &Meta::default();
     match resolve(name, meta, &[])? {
         Meaning::Key(key) => key.definition(meta),
-        Meaning::Absent(key) if key.origin == Origin::DebugInfo => Some(key),
+        Meaning::Absent(key) if key.source == ValueSource::DebugInfo => Some(key),
         _ => None,
     }
 }

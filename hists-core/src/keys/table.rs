@@ -2,8 +2,8 @@
 //! perf's, and a new key goes after the existing ones that start like it.
 
 use super::definition::Need::*;
-use super::definition::Origin::*;
-use super::definition::{KeyDefinition, Origin};
+use super::definition::ValueSource::*;
+use super::definition::{KeyDefinition, ValueSource};
 use crate::model::report::Key;
 use crate::model::{Merge, Scope, ValueType};
 
@@ -17,8 +17,8 @@ macro_rules! table {
     };
 }
 
-const fn key(name: &'static str, title: &'static str, origin: Origin) -> KeyDefinition {
-    KeyDefinition::new(name, title, origin)
+const fn key(name: &'static str, title: &'static str, source: ValueSource) -> KeyDefinition {
+    KeyDefinition::new(name, title, source)
 }
 
 const fn latency(name: &'static str, title: &'static str) -> KeyDefinition {

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::amount::Amount;
 use super::ids::*;
 
+/// perf's name for the kernel's image.
+pub const KERNEL: &str = "[kernel.kallsyms]";
+
 /// An executable, a library or anything else that is mapped into memory. perf calls it a DSO.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Object {

@@ -182,3 +182,10 @@ pub struct Series {
     /// Whether its raw rows are [intervals of time](crate::durations), such as waits or calls.
     pub has_intervals: bool,
 }
+
+impl Series {
+    /// Whether the event is one of the kernel's software clocks, whose periods are nanoseconds.
+    pub fn is_clock(&self) -> bool {
+        ["cpu-clock", "task-clock"].iter().any(|clock| self.event.starts_with(clock))
+    }
+}

@@ -29,7 +29,7 @@ pub use column::{BUILT_IN_PREFIX, Column, Datum, Merge, Scope, ValueType};
 pub use dropped::{DroppedRow, DroppedRows};
 pub use ids::*;
 pub use items::{
-    BlockRun, Branch, Label, Level, Location, Object, ObjectKind, StackNode, Symbol, Thread,
+    BlockRun, Branch, KERNEL, Label, Level, Location, Object, ObjectKind, StackNode, Symbol, Thread,
 };
 pub use meta::{Detail, Meta, Note, Run, Series, Stage};
 pub use omitted::Omitted;

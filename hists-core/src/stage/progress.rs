@@ -4,9 +4,10 @@
 //! turn, and a warning has to clear it before printing.
 
 use std::io::{self, IsTerminal};
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
+use crate::locks::locked;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 /// The line appears only after this long, so that quick work shows nothing.
@@ -29,7 +30,7 @@ struct ProgressLine {
 fn line() -> Option<MutexGuard<'static, ProgressLine>> {
     static LINE: LazyLock<Option<Mutex<ProgressLine>>> =
         LazyLock::new(|| io::stderr().is_terminal().then(Mutex::default));
-    Some(LINE.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner))
+    Some(locked(LINE.as_ref()?))
 }
 
 /// Shows `activity`, with a bar if `share` gives the work done and the total.

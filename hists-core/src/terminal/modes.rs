@@ -5,9 +5,10 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::{panic, thread};
 
+use crate::locks::locked;
 use ratatui::crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use ratatui::crossterm::{cursor, execute};
 use rustix::process::{Pid, Signal, kill_process};
@@ -40,7 +41,7 @@ static MODES: Mutex<Modes> = Mutex::new(Modes {
 });
 
 pub(super) fn modes() -> MutexGuard<'static, Modes> {
-    MODES.lock().unwrap_or_else(PoisonError::into_inner)
+    locked(&MODES)
 }
 
 impl Modes {

@@ -25,11 +25,12 @@ mod alike_notes;
 
 use std::fmt;
 use std::io::{self, Write};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashSet;
 
 use self::alike_notes::AlikeNotes;
+use crate::locks::locked;
 use crate::model::Note;
 use crate::text::printable;
 
@@ -76,7 +77,7 @@ impl Ui {
     }
 
     /// Gives a line that belongs to the line before it, even if it has been given before.
-    pub fn tell(&self, text: impl fmt::Display) {
+    pub fn warn_again(&self, text: impl fmt::Display) {
         self.frontend.warn(&text.to_string());
     }
 
@@ -116,10 +117,6 @@ impl Ui {
     pub fn is_interrupted(&self) -> bool {
         self.frontend.is_interrupted()
     }
-}
-
-fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Default for Ui {

@@ -13,10 +13,9 @@ use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock};
 
+use hists_core::locks::locked;
 use hists_core::{Error, Result};
 use memmap2::{Mmap, UncheckedAdvice};
-
-use crate::locks::locked;
 
 /// The length and the path of each mapping, by its address.
 type Registry = BTreeMap<usize, (usize, Arc<Path>)>;

@@ -16,6 +16,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use addr2line::{Context, Frame, LookupContinuation, LookupResult, SplitDwarfLoad};
 use gimli::{Dwarf, DwarfPackage, DwarfSections, SectionId};
+use hists_core::locks::locked;
 use typed_arena::Arena;
 
 use self::entries::Slice;
@@ -25,7 +26,6 @@ use self::split::SplitFiles;
 use crate::bytes::Bytes;
 use crate::elf::{Elf, matching, supplementary};
 use crate::files::backing_file::BackingFile;
-use crate::locks::locked;
 use crate::sources::{Artifact, SearchPath, installed_debug_files};
 use crate::{MissingInlines, Reason, SourceFrame};
 

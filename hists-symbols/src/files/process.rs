@@ -11,13 +11,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
+use hists_core::locks::locked;
 use rustc_hash::{FxHashMap, FxHashSet};
 use rustix::fs::{Mode, OFlags, ResolveFlags, makedev};
 use rustix::io::Errno;
 
 use super::regular_file::{open_folder, open_regular};
 use crate::bytes::Bytes;
-use crate::locks::locked;
 use crate::object_identity::undeleted;
 use crate::{ProcessMapping, Reason};
 

@@ -22,6 +22,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 
+use hists_core::model::KERNEL;
 use hists_core::model::ObjectKind;
 use hists_core::units;
 pub use jit_file::JitFile;
@@ -105,7 +106,7 @@ impl CacheWriter {
     /// Copies the symbols of the running kernel, which has this build id, if the user may see their
     /// addresses.
     pub fn keep_kernel(&mut self, build_id: &[u8]) -> io::Result<()> {
-        let entry = self.entry("[kernel.kallsyms]".as_ref(), build_id)?;
+        let entry = self.entry(KERNEL.as_ref(), build_id)?;
         if entry.is_file() || entry.join(build_id_cache::KALLSYMS).exists() {
             return Ok(());
         }

@@ -8,6 +8,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use hists_core::model::KERNEL;
 use hists_core::model::ObjectKind;
 use rustc_hash::FxHashMap;
 
@@ -16,9 +17,6 @@ use crate::kernel::kallsyms::Kallsyms;
 use crate::object_identity::module_name;
 use crate::symbols::table::{AliasRule, Binding, SymbolList, SymbolTable};
 use crate::{Binary, ObjectIdentity};
-
-/// The path under which the table of the kernel is kept.
-const KERNEL: &str = "[kernel.kallsyms]";
 
 /// A function in an [`EmbeddedTable`].
 #[derive(Clone, Debug, Default)]

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use hists_core::locks::locked;
 use rustc_hash::FxHashMap;
 use typed_arena::Arena;
 
@@ -19,7 +20,6 @@ use super::links::Links;
 use super::model::Kind;
 use super::program::{Program, Source};
 use crate::LARGEST_FUNCTION;
-use crate::locks::locked;
 
 type Outcome = Result<Arc<Analysed>, Unknown>;
 

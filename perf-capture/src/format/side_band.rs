@@ -16,7 +16,7 @@ const READ_AND_EXECUTE: u32 = (libc::PROT_READ | libc::PROT_EXEC) as u32;
 
 /// An event in the life of a thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Turn<'a> {
+pub enum TaskEvent<'a> {
     Fork,
     /// The thread runs a new program of this name.
     Exec(&'a [u8]),
@@ -25,7 +25,7 @@ pub enum Turn<'a> {
     RanFor(u64),
 }
 
-impl<'a> Turn<'a> {
+impl<'a> TaskEvent<'a> {
     pub fn of(record: Record<'a>) -> Option<(Task, Self)> {
         // These records have the ids of the parent in between.
         let child = || Task { pid: record.i32_at(8), tid: record.i32_at(16) };
@@ -46,7 +46,7 @@ impl<'a> Turn<'a> {
 pub fn note_runtimes(record: Record, processes: &mut RuntimeProcesses) {
     /// The header, the task, the addresses, the file's identity and the flags come before the path.
     const PATH_OFFSET: usize = 72;
-    if let Some((Task { pid, tid }, Turn::Fork)) = Turn::of(record)
+    if let Some((Task { pid, tid }, TaskEvent::Fork)) = TaskEvent::of(record)
         && pid == tid
     {
         processes.note_fork(record.i32_at(12), pid);

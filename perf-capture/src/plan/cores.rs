@@ -19,7 +19,7 @@ pub struct OnCores<'a> {
 }
 
 /// One event for each kind of core. Without a `precision`, each has the highest that it can have.
-pub fn settle<'a>(
+pub fn accepted_forms<'a>(
     attribute: Attribute,
     precision: Option<u8>,
     pmus: &'a [Pmu],
@@ -75,7 +75,8 @@ mod tests {
             true => Ok(()),
             false => Err(io::ErrorKind::NotFound.into()),
         };
-        let events = settle(Attribute::new(Counter::CYCLES), None, pmus, try_to_open).ok()?;
+        let events =
+            accepted_forms(Attribute::new(Counter::CYCLES), None, pmus, try_to_open).ok()?;
         Some(events.iter().map(|it| (it.attribute.0.config, it.attribute.0.precise_ip())).collect())
     }
 

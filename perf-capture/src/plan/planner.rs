@@ -91,8 +91,9 @@ impl Planner<'_> {
             && (counter.is_clock() || counter == Counter::CYCLES);
         let pmus =
             if counter.is_hardware() { machine::pmus(PMU_FOLDER.as_ref()) } else { Vec::new() };
-        for on_cores in cores::settle(attribute, request.precision, &pmus, rights::try_to_open)
-            .map_err(refusal)?
+        for on_cores in
+            cores::accepted_forms(attribute, request.precision, &pmus, rights::try_to_open)
+                .map_err(refusal)?
         {
             let name = name_of(request, &on_cores.attribute, on_cores.pmu.map(|pmu| &*pmu.name));
             let event = self.declare(name, on_cores.attribute, None);

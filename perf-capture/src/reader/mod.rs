@@ -24,7 +24,7 @@ pub use self::mailbox::{Inbox, mailbox};
 pub use self::sources::Sources;
 use crate::command_lines::CommandLines;
 use crate::format::sample::Sample;
-use crate::format::side_band::{self, Turn};
+use crate::format::side_band::{self, TaskEvent};
 use crate::kernel::attribute::Field;
 use crate::kernel::buffers::Channel;
 use crate::kernel::calls::{self, now};
@@ -192,7 +192,7 @@ impl Reader {
     fn take_side_band(&mut self) {
         self.sources.drain_side_band();
         self.sources.side_band.take_before(u64::MAX, |record| {
-            if let Some((task, turn)) = Turn::of(record) {
+            if let Some((task, turn)) = TaskEvent::of(record) {
                 let stamp = record.stamp();
                 self.command_lines.note(task, turn, stamp);
                 self.go_processes.note(task, turn);

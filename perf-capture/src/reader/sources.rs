@@ -6,7 +6,7 @@
 //! stacks could be read, and a thread whose events were still off would seem to wait while it ran.
 //! So the recording starts when all events are on, and ends before the first is switched off.
 
-use crate::format::side_band::Turn;
+use crate::format::side_band::TaskEvent;
 use crate::kernel::buffers::{Buffers, Channel};
 use crate::kernel::calls::now;
 use crate::plan::Plan;
@@ -31,7 +31,7 @@ impl Sources {
         let start = now();
         self.drain_side_band();
         for record in self.side_band.records().filter(|record| record.stamp().time < start) {
-            if let Some((task, Turn::Fork)) = Turn::of(record)
+            if let Some((task, TaskEvent::Fork)) = TaskEvent::of(record)
                 && !found.contains(&task)
             {
                 found.push(task);

@@ -11,7 +11,7 @@ use std::io::Read;
 use rustc_hash::FxHashMap;
 
 use crate::format::sample::Sample;
-use crate::format::side_band::Turn;
+use crate::format::side_band::TaskEvent;
 use crate::record::Task;
 
 /// The marker in a call chain that comes before the frames in user space.
@@ -25,11 +25,11 @@ const PAGE_BYTES: usize = 4096;
 pub struct GoProcesses(FxHashMap<i32, bool>);
 
 impl GoProcesses {
-    pub fn note(&mut self, task: Task, turn: Turn) {
+    pub fn note(&mut self, task: Task, turn: TaskEvent) {
         match turn {
             // A short program may have ended before its first sample is read.
-            Turn::Exec(_) => _ = self.0.insert(task.pid, runs_go(task.pid)),
-            Turn::Fork if task.pid == task.tid => _ = self.0.remove(&task.pid),
+            TaskEvent::Exec(_) => _ = self.0.insert(task.pid, runs_go(task.pid)),
+            TaskEvent::Fork if task.pid == task.tid => _ = self.0.remove(&task.pid),
             _ => {}
         }
     }

@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 
 use super::opened::Opened;
 use super::procfs::{self, Status};
-use crate::format::side_band::{self, Turn};
+use crate::format::side_band::{self, TaskEvent};
 use crate::kernel::buffers::{Buffers, Channel};
 use crate::kernel::rights;
 use crate::options::Options;
@@ -44,7 +44,7 @@ pub fn attach(
         listed.extend(&named_threads);
         for ring in &mut buffers[Channel::SideBand] {
             ring.drain(ring.head(), |record| {
-                if let Some((task, Turn::Fork)) = Turn::of(record) {
+                if let Some((task, TaskEvent::Fork)) = TaskEvent::of(record) {
                     seen.insert(task.tid);
                 }
                 early.add(record);

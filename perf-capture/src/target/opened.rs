@@ -19,7 +19,7 @@ pub struct Opened {
     /// From the kernel's id of each event to the position of its subscription in the plan.
     subscriptions: FxHashMap<u64, usize>,
     /// For each thread that may still live, the position of one of its events.
-    witnesses: Vec<usize>,
+    exit_probes: Vec<usize>,
     uninherited: Option<OpenEvent>,
 }
 
@@ -61,12 +61,12 @@ impl Opened {
                 self.events.push((event, channel));
             }
         }
-        self.witnesses.push(first);
+        self.exit_probes.push(first);
         Ok(())
     }
 
     pub fn is_empty(&self) -> bool {
-        self.witnesses.is_empty()
+        self.exit_probes.is_empty()
     }
 
     /// Starts or stops all events, also in the threads that have inherited them.
@@ -87,8 +87,8 @@ impl Opened {
             poll(&mut asked, Some(&Timespec::default())).is_ok()
                 && asked[0].revents().contains(PollFlags::HUP)
         };
-        while self.witnesses.pop_if(has_ended).is_some() {}
-        self.witnesses.is_empty()
+        while self.exit_probes.pop_if(has_ended).is_some() {}
+        self.exit_probes.is_empty()
     }
 
     /// How many records have found no room in their rings, as far as the kernel can tell.

@@ -10,7 +10,7 @@ use super::budget::{Allowance, LongWaits};
 use super::totals::Totals;
 use super::wait::{Reading, Site, Wait};
 use crate::format::sample::Sample;
-use crate::format::side_band::{self, Turn};
+use crate::format::side_band::{self, TaskEvent};
 use crate::plan::{PayloadField, WaitPlan};
 use crate::record::{Record, Stamp, Task, flag, kind};
 
@@ -211,7 +211,9 @@ impl Tracker {
     /// At an exec or an exit, writes the thread's totals and forgets the thread. Its stacks could
     /// not be unwound once its program has gone.
     fn turn(&mut self, record: Record, out: &mut Vec<u8>) {
-        let Some((task, Turn::Exec(_) | Turn::Exit)) = Turn::of(record) else { return };
+        let Some((task, TaskEvent::Exec(_) | TaskEvent::Exit)) = TaskEvent::of(record) else {
+            return;
+        };
         if let Some(mut thread) = self.threads.remove(&task.tid) {
             thread.write_totals(record.stamp().time - 1, &self.plan, out);
         }

@@ -1,5 +1,6 @@
 //! The key `dso_size`: how many bytes of the object were mapped as code.
 
+use hists_core::model::KERNEL;
 use hists_core::model::{ColumnId, Id, Object, ObjectKind, Profile};
 use hists_core::report::Query;
 use hists_core::ui::Ui;
@@ -12,7 +13,7 @@ pub fn fill(profile: &mut Profile, column: ColumnId, _: &Query, ui: &Ui) {
     }
     let size = |object: &Object| {
         let path = match object.kind {
-            ObjectKind::Kernel => "[kernel.kallsyms]",
+            ObjectKind::Kernel => KERNEL,
             _ => &profile.tables.strings[object.path],
         };
         profile.tables.mapped_sizes.get(path).copied()

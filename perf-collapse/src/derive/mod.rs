@@ -82,7 +82,7 @@ mod tests {
 
     #[test]
     fn each_derived_key_has_a_function() {
-        for key in keys::ALL.iter().filter(|key| key.origin == keys::Origin::Derived) {
+        for key in keys::ALL.iter().filter(|key| key.source == keys::ValueSource::Derived) {
             assert!(named(key.name, &Meta::default()).is_some(), "{}", key.name);
         }
     }

@@ -42,7 +42,7 @@ pub struct Plan {
     pub has_settings: bool,
     /// The options of each `perf-ingest --listing` whose text is printed after the last stage's
     /// output.
-    pub afterwards: Option<Vec<perf_ingest::Options>>,
+    pub trailing_listings: Option<Vec<perf_ingest::Options>>,
     /// Whether `--pipeline` was given.
     pub is_only_printed: bool,
 }

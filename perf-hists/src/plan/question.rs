@@ -36,7 +36,7 @@ impl Question {
         if plan.renders() && plan.render.browses() {
             plan.render.invocation = Some(self.command_line(plan));
             plan.render.annotate_with.extend(plan.annotate.command_line().option_words());
-        } else if plan.render.is_picture() && plan.recorder.is_none() {
+        } else if plan.render.is_page() && plan.recorder.is_none() {
             // A server's address may hold a password, and a page is made to be sent to others.
             self.ingest.search.debuginfod = self.ingest.search.debuginfod.map(|_| None);
             let arguments = self.command_line(plan).words().split_off(1);

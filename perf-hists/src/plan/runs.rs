@@ -8,7 +8,7 @@ use super::Plan;
 pub fn label_recordings(plan: &mut Plan) -> Result<()> {
     let is_named = |name: &str| {
         let groups = plan.sort.group_by.iter().map(|key| key.trim());
-        plan.collapse.key_names().chain(groups).any(|key| key.eq_ignore_ascii_case(name))
+        plan.collapse.mentioned_keys().chain(groups).any(|key| key.eq_ignore_ascii_case(name))
     };
     let has_several = plan.files().count() > 1 && plan.ingest.label.is_none();
     // `host` is another name for `run`, and a user who writes it wants the recorded host's name.

@@ -10,9 +10,10 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::{env, io};
 
+use hists_core::locks::locked;
 use hists_core::stage::{self, IdleThread};
 use hists_core::{Error, Result};
 use perf_capture::descendants;
@@ -35,7 +36,7 @@ static FORWARDING: Mutex<Forwarding> =
     Mutex::new(Forwarding { has_started: false, perf: None, was_terminated: false });
 
 fn forwarding() -> MutexGuard<'static, Forwarding> {
-    FORWARDING.lock().unwrap_or_else(PoisonError::into_inner)
+    locked(&FORWARDING)
 }
 
 /// What ends with perf when a signal is passed on.

@@ -265,7 +265,7 @@ impl Sink for SavedRun<'_> {
         let mut notes = profile.meta.runs.iter().flat_map(|run| &run.notes);
         self.findings.lacks_stacks |= notes.any(|note| note.kind == WAITS_LACK_STACKS);
         let mut series = profile.meta.series.iter();
-        self.findings.has_clock |= series.any(|series| series.event.contains("-clock"));
+        self.findings.has_clock |= series.any(|series| series.is_clock());
         self.writer.finish(&profile, ending)
     }
 }

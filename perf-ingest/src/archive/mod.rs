@@ -105,7 +105,7 @@ impl<'a> PendingArchive<'a> {
         });
         packer.add_recording(shrunk)?;
         for id in
-            dsos.used().into_iter().filter(|&id| dsos.get(id).wanted.kind != ObjectKind::Other)
+            dsos.used().into_iter().filter(|&id| dsos.get(id).identity.kind != ObjectKind::Other)
         {
             let (dso, identity) = (dsos.get(id), dsos.identity(id));
             match dsos.binary(id) {
@@ -172,12 +172,12 @@ impl List {
         items.iter().for_each(|item| self.add_packed(item));
         let title = dso.title();
         if let Some(cause) =
-            dsos.finder().shortcoming(binary).filter(|_| dso.wanted.kind != ObjectKind::Vdso)
+            dsos.finder().shortcoming(binary).filter(|_| dso.identity.kind != ObjectKind::Vdso)
         {
             self.add_missing("debug file", format!("{title}: {cause}; {}", cause.remedy()));
         }
         if !binary.has_code() {
-            let remedy = match dso.wanted.kind {
+            let remedy = match dso.identity.kind {
                 ObjectKind::Kernel => "give --vmlinux",
                 ObjectKind::Jit => "have the runtime write a jitdump",
                 _ => "give the file that ran with --files-from",

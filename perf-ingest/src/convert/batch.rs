@@ -2,6 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use hists_core::locks::locked;
 use rayon::prelude::*;
 
 use super::DecodeContext;
@@ -26,8 +27,7 @@ impl WorkerScratches {
 
     /// The scratch space of the calling worker.
     pub fn own(&self) -> MutexGuard<'_, WorkerScratch> {
-        let scratch = &self.0[rayon::current_thread_index().unwrap_or(0)];
-        scratch.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0[rayon::current_thread_index().unwrap_or(0)])
     }
 }
 

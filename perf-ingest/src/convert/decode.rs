@@ -318,7 +318,7 @@ impl<'a> Decoder<'a> {
                 line_bias = std::mem::take(&mut query.bias);
                 // A heap has millions of addresses and no names, so one site stands for them all.
                 let dso = self.context.machine.dsos.get(query.site.region.dso());
-                if dso.wanted.kind == ObjectKind::Other && dso.sole_function.is_none() {
+                if dso.identity.kind == ObjectKind::Other && dso.sole_function.is_none() {
                     query.site.address = 0;
                 }
                 self.queries.places.push(query);

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::Settings;
 
 /// A larger source file gets no line hashes, so a diff pairs its lines by their distance.
-const LARGEST_SOURCE: u64 = 16 << 20;
+const LARGEST_HASHED_SOURCE: u64 = 16 << 20;
 const MOST_HASHED_LINES: usize = 1 << 20;
 
 const FUNCTION: (&str, &str) = (keys::FUNC.name, keys::FUNC.title);
@@ -193,7 +193,7 @@ impl LocationLabels {
 /// changed since the binary was made.
 fn add_hashes(path: &str, binary: &Binary, profile: &mut Profile) -> Option<StrId> {
     let found = binary.local_source(Some(Path::new(path)).filter(|path| path.is_absolute())?)?;
-    if found.bytes.len() as u64 > LARGEST_SOURCE || found.modified > binary.modified() {
+    if found.bytes.len() as u64 > LARGEST_HASHED_SOURCE || found.modified > binary.modified() {
         return None;
     }
     let (name, hashes) = source::line_hashes(&found.bytes);

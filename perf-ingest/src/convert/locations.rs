@@ -334,25 +334,25 @@ fn object(
     if id == DsoId::UNKNOWN {
         return ObjectId::UNKNOWN;
     }
-    let dso @ Dso { name, wanted, .. } = context.machine.dsos.get(id);
+    let dso @ Dso { name, identity, .. } = context.machine.dsos.get(id);
     let name = if dso.is_generated() && !context.settings.like_perf { GENERATED } else { name };
-    let vmlinux = binary.filter(|binary| wanted.kind == ObjectKind::Kernel && binary.has_code());
-    let path = vmlinux.map_or(&*wanted.path, Binary::path).to_string_lossy();
-    let recorded_id = if wanted.superseded { &[][..] } else { &wanted.build_id };
+    let vmlinux = binary.filter(|binary| identity.kind == ObjectKind::Kernel && binary.has_code());
+    let path = vmlinux.map_or(&*identity.path, Binary::path).to_string_lossy();
+    let recorded_id = if identity.superseded { &[][..] } else { &identity.build_id };
     let build_id = binary.map(Binary::build_id).filter(|id| !id.is_empty()).unwrap_or(recorded_id);
     let object = Object {
         name: profile.tables.strings.intern_ref(name),
         path: profile.tables.strings.intern_ref(&*path),
         build_id: build_id.to_vec(),
-        inode: wanted.inode,
-        kind: wanted.kind,
+        inode: identity.inode,
+        kind: identity.kind,
     };
     let object = profile.tables.objects.intern(object);
     let dsos = &context.machine.dsos;
     if binary.is_some_and(Binary::depends_on_process) || dsos.get(id).has_copy_id() {
         profile.tables.set_origin(object, dsos.origin(id));
     }
-    let is_listable = context.settings.source_lines && wanted.kind == ObjectKind::File;
+    let is_listable = context.settings.source_lines && identity.kind == ObjectKind::File;
     // Annotation has no mappings, so it needs the segments to read a copy with other offsets.
     if let Some(binary) = binary.filter(|binary| is_listable || binary.has_recorded_offsets()) {
         profile.tables.set_segments(object, binary.code_segments().collect());

@@ -116,7 +116,7 @@ impl<'a> Locator<'a> {
 
     /// Some JITs map their code from a file in memory, or from one that is not ELF.
     fn may_be_generated(&self, dso: DsoId) -> bool {
-        match self.dsos.get(dso).wanted.kind {
+        match self.dsos.get(dso).identity.kind {
             ObjectKind::File => self.dsos.binary(dso).is_err(),
             kind => kind == ObjectKind::Jit || (self.has_jitdump && kind != ObjectKind::Vdso),
         }

@@ -55,7 +55,7 @@ impl StackCopy<'_> {
             let code = frames.last().and_then(|&address| locate(address));
             code.is_some_and(|code| {
                 let dso = dsos.get(DsoId(code.dso));
-                dso.wanted.kind != ObjectKind::Jit
+                dso.identity.kind != ObjectKind::Jit
                     && dso.generator.is_none()
                     && dsos.binary(DsoId(code.dso)).is_err()
             })

@@ -119,7 +119,7 @@ fn describe<'a>(
     let judges_chains = settings.judges_chains && region.level() == Level::User;
     let Some(binary) = binary else {
         // Stacks, heaps and unmapped memory hold no code to return to.
-        let has_no_code = region.dso() == DsoId::UNKNOWN || dso.wanted.kind == ObjectKind::Other;
+        let has_no_code = region.dso() == DsoId::UNKNOWN || dso.identity.kind == ObjectKind::Other;
         let role = if judges_chains && has_no_code { Role::Unmapped } else { Role::Ordinary };
         let whole = |size| SymbolRef { name: dso.name.as_bytes().into(), start: 0, size };
         let (function, facts) = (dso.sole_function.map(whole), FrameFacts::of_role(role));
@@ -131,12 +131,12 @@ fn describe<'a>(
     };
     let task = |sites: &[Site]| {
         // A JIT compiler may return to code that it has patched since.
-        let code =
-            MachineCode::of(binary).filter(|_| judges_chains && dso.wanted.kind != ObjectKind::Jit);
+        let code = MachineCode::of(binary)
+            .filter(|_| judges_chains && dso.identity.kind != ObjectKind::Jit);
         let mut inspector = code.map(Inspector::new);
         let describe = |site| in_binary(site, binary, inspector.as_mut(), settings);
         let mut descriptions = Vec::from_iter(sites.iter().map(describe));
-        if !settings.like_perf && matches!(dso.wanted.kind, ObjectKind::File | ObjectKind::Vdso) {
+        if !settings.like_perf && matches!(dso.identity.kind, ObjectKind::File | ObjectKind::Vdso) {
             bound_stripped_functions(&mut descriptions, binary);
         }
         // This is a separate loop, so that its cache misses overlap.
@@ -145,7 +145,7 @@ fn describe<'a>(
         }
         let demangled = settings.demangle.then(|| new_names(&descriptions, seen));
         // The kernel has many aliases, and is never linked with folding.
-        let folded = (dso.wanted.kind == ObjectKind::File).then(|| folded(&descriptions, binary));
+        let folded = (dso.identity.kind == ObjectKind::File).then(|| folded(&descriptions, binary));
         TaskResult {
             descriptions,
             demangled: demangled.unwrap_or_default(),

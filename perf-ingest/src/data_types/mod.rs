@@ -160,7 +160,7 @@ impl TypeLabels {
         dsos: &Dsos,
     ) -> Option<Arc<Binary>> {
         let named = dsos.binary(dso).ok()?;
-        if !matches!(dsos.get(dso).wanted.kind, ObjectKind::Kernel | ObjectKind::Module) {
+        if !matches!(dsos.get(dso).identity.kind, ObjectKind::Kernel | ObjectKind::Module) {
             return Some(named);
         }
         if let Some(known) = self.kernel_binaries.get(&dso) {

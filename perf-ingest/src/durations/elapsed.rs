@@ -17,7 +17,7 @@ use hists_core::own_code::is_own_code;
 use hists_core::stream::Batch;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::marks::{Mark, SampleSite, Task, What};
+use super::marks::{Mark, MarkKind, SampleSite, Task};
 use super::plan::{TimeMode, Timing, TimingPlan};
 use super::queue::Queue;
 use super::rows::placeholder_site;
@@ -66,16 +66,16 @@ impl RunnableThreads {
         let mut wait_site = None;
         match mark.what {
             _ if tid <= 0 => return None,
-            What::Fork { .. } | What::Exec | What::SwitchIn => {
+            MarkKind::Fork { .. } | MarkKind::Exec | MarkKind::SwitchIn => {
                 wait_site = self.wait_sites.remove(&tid);
                 self.active.insert(tid);
             }
             // If the recorder has attached to a running thread, no switch has announced it.
-            What::Running { .. } if !self.known.contains(&tid) => _ = self.active.insert(tid),
-            What::SwitchStack { site } | What::Switch { site, .. } => {
+            MarkKind::Running { .. } if !self.known.contains(&tid) => _ = self.active.insert(tid),
+            MarkKind::SwitchStack { site } | MarkKind::Switch { site, .. } => {
                 self.wait_sites.insert(tid, site);
             }
-            What::SwitchOut { preempted } => {
+            MarkKind::SwitchOut { preempted } => {
                 self.switches += 1;
                 match preempted {
                     true if !self.known.contains(&tid) => _ = self.active.insert(tid),
@@ -83,10 +83,10 @@ impl RunnableThreads {
                     false => _ = self.active.remove(&tid),
                 }
             }
-            What::Exit => _ = self.active.remove(&tid),
+            MarkKind::Exit => _ = self.active.remove(&tid),
             _ => return None,
         }
-        if !matches!(mark.what, What::SwitchStack { .. } | What::Switch { .. }) {
+        if !matches!(mark.what, MarkKind::SwitchStack { .. } | MarkKind::Switch { .. }) {
             self.known.insert(tid);
         }
         self.last_mark = Some(*mark);
@@ -250,21 +250,21 @@ mod tests {
     fn a_gap_goes_to_the_wait_that_ends_it() {
         let site = |id| SampleSite { location: LocationId(id), ..SampleSite::default() };
         let (sleeps, is_preempted) =
-            (What::SwitchOut { preempted: false }, What::SwitchOut { preempted: true });
+            (MarkKind::SwitchOut { preempted: false }, MarkKind::SwitchOut { preempted: true });
         let marks = [
-            (10, 1, What::Exec),
-            (12, 2, What::Fork { parent: Task { pid: 1, tid: 1 } }),
-            (13, 1, What::SwitchStack { site: site(1) }),
+            (10, 1, MarkKind::Exec),
+            (12, 2, MarkKind::Fork { parent: Task { pid: 1, tid: 1 } }),
+            (13, 1, MarkKind::SwitchStack { site: site(1) }),
             (13, 1, sleeps),
-            (14, 2, What::SwitchIn),
+            (14, 2, MarkKind::SwitchIn),
             (15, 2, is_preempted),
-            (18, 2, What::SwitchIn),
-            (20, 2, What::SwitchStack { site: site(2) }),
+            (18, 2, MarkKind::SwitchIn),
+            (20, 2, MarkKind::SwitchStack { site: site(2) }),
             (20, 2, sleeps),
-            (70, 2, What::SwitchIn),
-            (75, 2, What::Exit),
-            (76, 1, What::SwitchIn),
-            (80, 1, What::Exit),
+            (70, 2, MarkKind::SwitchIn),
+            (75, 2, MarkKind::Exit),
+            (76, 1, MarkKind::SwitchIn),
+            (80, 1, MarkKind::Exit),
         ];
         let mut runnable = RunnableThreads::default();
         let step = |(time, tid, what)| {
@@ -284,16 +284,16 @@ mod tests {
 
     #[test]
     fn a_thread_that_ran_before_the_recorder_attached_keeps_the_program_running() {
-        let sample = What::Running { site: SampleSite::default(), nanoseconds: 1 };
-        let sleeps = What::SwitchOut { preempted: false };
-        for first_sign in [sample, What::SwitchOut { preempted: true }] {
+        let sample = MarkKind::Running { site: SampleSite::default(), nanoseconds: 1 };
+        let sleeps = MarkKind::SwitchOut { preempted: false };
+        for first_sign in [sample, MarkKind::SwitchOut { preempted: true }] {
             let marks = [
                 (10, 1, first_sign),
-                (12, 2, What::SwitchIn),
+                (12, 2, MarkKind::SwitchIn),
                 (13, 2, sleeps),
-                (60, 2, What::SwitchIn),
+                (60, 2, MarkKind::SwitchIn),
                 (61, 2, sleeps),
-                (70, 1, What::Exit),
+                (70, 1, MarkKind::Exit),
                 // The kernel's exit path can be sampled after the record of the exit.
                 (71, 1, sample),
             ];

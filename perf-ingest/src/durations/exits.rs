@@ -18,7 +18,7 @@ use hists_core::model::Tables;
 use rustc_hash::FxHashMap;
 
 use super::interval::{Activity, Extent, Interval, State};
-use super::marks::{Mark, Task, Waker, What};
+use super::marks::{Mark, MarkKind, Task, Waker};
 use super::wait_kind::{WaitKind, WaitKinds};
 
 const REMEMBERED_EXITS: usize = 256;
@@ -82,10 +82,10 @@ impl Exits {
     #[inline]
     pub fn step(&mut self, &Mark { task, time, what, .. }: &Mark) {
         match what {
-            What::Fork { parent } if parent.pid != task.pid => {
+            MarkKind::Fork { parent } if parent.pid != task.pid => {
                 self.forkers.insert(task.pid, parent);
             }
-            What::Exit => {
+            MarkKind::Exit => {
                 if self.recent.len() == REMEMBERED_EXITS
                     && let Some(oldest) = self.recent.pop_front()
                 {

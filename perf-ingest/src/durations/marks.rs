@@ -57,7 +57,7 @@ pub struct KernelTid(pub i32);
 
 /// What happened to a mark's thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum What {
+pub enum MarkKind {
     /// The buffer of the mark's processor has overflowed since its last record.
     Lost,
     /// The thread was there when the recording began.
@@ -141,7 +141,7 @@ pub enum What {
     },
 }
 
-impl What {
+impl MarkKind {
     pub fn site(&mut self) -> Option<&mut SampleSite> {
         match self {
             Self::Switch { site, .. }
@@ -162,7 +162,7 @@ pub struct Mark {
     pub time: u64,
     pub task: Task,
     pub cpu: i32,
-    pub what: What,
+    pub what: MarkKind,
 }
 
 /// Appends the marks of a chunk, in the order of its records. `rows` are the chunk's samples, in
@@ -186,7 +186,7 @@ pub fn read(
         // The kernel writes a record of lost data before the next record that fits, but gives it a
         // later time.
         if let (Some(mark), Some(last)) = (&mark, marks[first..].last_mut())
-            && last.what == What::Lost
+            && last.what == MarkKind::Lost
             && mark.time != 0
             && (mark.cpu == last.cpu || mark.cpu.min(last.cpu) == Row::NO_CPU)
         {
@@ -200,9 +200,10 @@ pub fn read(
 fn of_process(record: &Record, scanner: &Scanner) -> Option<Mark> {
     let (task, what) = match Change::parse(record)? {
         // A 32-bit Arm process may have no vdso, but always has a page for returning from signals.
-        Change::Map(mmap) if matches!(mmap.path.to_str(), Some("[vdso]" | "[sigpage]")) => {
-            (Task { pid: mmap.pid, tid: mmap.pid }, What::Vdso { is_32_bit: mmap.start >> 32 == 0 })
-        }
+        Change::Map(mmap) if matches!(mmap.path.to_str(), Some("[vdso]" | "[sigpage]")) => (
+            Task { pid: mmap.pid, tid: mmap.pid },
+            MarkKind::Vdso { is_32_bit: mmap.start >> 32 == 0 },
+        ),
         _ => return None,
     };
     let trailer = scanner.events.trailer(record);
@@ -214,16 +215,16 @@ fn of_other(record: &Record, scanner: &Scanner) -> Option<Mark> {
     let (event, trailer) = (ThreadEvent::parse(record)?, scanner.events.trailer(record));
     let (own, is_made_up) = ((trailer.pid, trailer.tid), matches!(trailer.time, 0 | u64::MAX));
     let ((pid, tid), what) = match event {
-        ThreadEvent::Named { thread, .. } if is_made_up => (thread, What::Found),
+        ThreadEvent::Named { thread, .. } if is_made_up => (thread, MarkKind::Found),
         _ if is_made_up => return None,
-        ThreadEvent::Named { thread, by_exec } => (thread, by_exec.then_some(What::Exec)?),
+        ThreadEvent::Named { thread, by_exec } => (thread, by_exec.then_some(MarkKind::Exec)?),
         ThreadEvent::Forked { thread, parent: (pid, tid) } => {
-            (thread, What::Fork { parent: Task { pid, tid } })
+            (thread, MarkKind::Fork { parent: Task { pid, tid } })
         }
-        ThreadEvent::Exited(thread) => (thread, What::Exit),
-        ThreadEvent::SwitchedIn => (own, What::SwitchIn),
-        ThreadEvent::SwitchedOut { preempted } => (own, What::SwitchOut { preempted }),
-        ThreadEvent::Lost => (own, What::Lost),
+        ThreadEvent::Exited(thread) => (thread, MarkKind::Exit),
+        ThreadEvent::SwitchedIn => (own, MarkKind::SwitchIn),
+        ThreadEvent::SwitchedOut { preempted } => (own, MarkKind::SwitchOut { preempted }),
+        ThreadEvent::Lost => (own, MarkKind::Lost),
     };
     let time = if is_made_up { 0 } else { trailer.time };
     Some(Mark { time, task: Task { pid, tid }, cpu: trailer.cpu, what })
@@ -265,13 +266,13 @@ fn of_sample<'a>(
             of_note(WaitNote::parse(payload()?.rest())?, row, site, ip != NO_STACK_ADDRESS, before)
         }
         EventRole::Running(interval) => {
-            What::Running { site, nanoseconds: interval.unwrap_or(row.period) }
+            MarkKind::Running { site, nanoseconds: interval.unwrap_or(row.period) }
         }
-        EventRole::OffCpu => What::OffCpu { site, nanoseconds: row.period },
-        EventRole::SwitchStack => What::SwitchStack { site },
+        EventRole::OffCpu => MarkKind::OffCpu { site, nanoseconds: row.period },
+        EventRole::SwitchStack => MarkKind::SwitchStack { site },
         EventRole::Switch { previous, state, next } => {
             let payload = payload()?;
-            What::Switch {
+            MarkKind::Switch {
                 site,
                 own: KernelTid(previous.integer(payload)? as i32),
                 state: WaitState::after_switch(state.bits(payload)?).map(State::from),
@@ -282,41 +283,43 @@ fn of_sample<'a>(
             let payload = payload()?;
             let waker = flags.as_ref().and_then(|flags| flags.integer(payload));
             let waker = waker.map(|flags| Waker::of_wake_up(flags as u64, pid, tid));
-            What::Wake { target: KernelTid(target.integer(payload)? as i32), waker }
+            MarkKind::Wake { target: KernelTid(target.integer(payload)? as i32), waker }
         }
         EventRole::SyscallEntry { number } => {
             let callee = Callee::Syscall(number.integer(payload()?)? as i32);
-            What::Entry { site, callee, address: 0, in_user: false }
+            MarkKind::Entry { site, callee, address: 0, in_user: false }
         }
         EventRole::SyscallExit { number } => {
             let callee = Callee::Syscall(number.integer(payload()?)? as i32);
-            What::Return { callee, address: None }
+            MarkKind::Return { callee, address: None }
         }
-        EventRole::ProbeEntry { address } => What::Entry {
+        EventRole::ProbeEntry { address } => MarkKind::Entry {
             site,
             callee: Callee::Probe(event as u16),
             address: address.as_ref()?.bits(payload()?)?,
             in_user: record.mode() == Mode::User,
         },
         EventRole::ProbeReturn { entry: Some(entry), .. } => {
-            What::Return { callee: Callee::Probe(*entry), address: None }
+            MarkKind::Return { callee: Callee::Probe(*entry), address: None }
         }
-        EventRole::ProbeReturn { entry: None, function } => What::Return {
+        EventRole::ProbeReturn { entry: None, function } => MarkKind::Return {
             callee: Callee::Probe(event as u16),
             address: Some(function.as_ref()?.bits(payload()?)?),
         },
         EventRole::LockBegin { address, flags } => {
             let callee = Callee::Lock(flags.bits(payload()?)? as u8);
-            What::Entry { site, callee, address: address.bits(payload()?)?, in_user: false }
+            MarkKind::Entry { site, callee, address: address.bits(payload()?)?, in_user: false }
         }
-        EventRole::LockEnd { address } => What::Return {
+        EventRole::LockEnd { address } => MarkKind::Return {
             callee: Callee::Lock(locks::UNKNOWN_FLAGS),
             address: Some(address.bits(payload()?)?),
         },
         EventRole::PairBegin { link } => {
-            What::Begin { site, pair: event as u16, value: value_of(link)? }
+            MarkKind::Begin { site, pair: event as u16, value: value_of(link)? }
         }
-        EventRole::PairEnd { begin, link } => What::End { pair: *begin, value: value_of(link)? },
+        EventRole::PairEnd { begin, link } => {
+            MarkKind::End { pair: *begin, value: value_of(link)? }
+        }
     };
     Some(Mark { time, task, cpu, what })
 }
@@ -336,19 +339,19 @@ fn of_note(
     row: &Row,
     site: SampleSite,
     has_site: bool,
-    before: impl FnOnce(What),
-) -> What {
+    before: impl FnOnce(MarkKind),
+) -> MarkKind {
     match note {
-        WaitNote::Stack => What::SwitchStack { site },
-        WaitNote::Found(state) => What::FoundWaiting { site, has_site, state: state.into() },
-        WaitNote::TotalsBegin => What::TotalsBegin,
+        WaitNote::Stack => MarkKind::SwitchStack { site },
+        WaitNote::Found(state) => MarkKind::FoundWaiting { site, has_site, state: state.into() },
+        WaitNote::TotalsBegin => MarkKind::TotalsBegin,
         WaitNote::Total(WaitTotal { state, waker, count, longest, is_last }) => {
             if let Some(waker) = waker {
-                before(What::WakerOfTotal(waker));
+                before(MarkKind::WakerOfTotal(waker));
             }
             let [count, longest] = [count, longest].map(|it| it.try_into().unwrap_or(u32::MAX));
             let (state, nanoseconds) = (state.into(), row.period);
-            What::Total { site, has_site, state, nanoseconds, count, longest, is_last }
+            MarkKind::Total { site, has_site, state, nanoseconds, count, longest, is_last }
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use hists_core::model::Row;
 
-use super::marks::{self, Mark, What};
+use super::marks::{self, Mark, MarkKind};
 use super::plan::TimingPlan;
 use crate::input::{Chunk, Scanner};
 
@@ -63,7 +63,7 @@ impl Queue {
         let (released, staying) =
             waiting.split_at(settled.max(waiting.len().saturating_sub(MOST_WAITING / 2)));
         let late = released.iter().take_while(|mark| mark.time < self.last_released);
-        self.late += late.filter(|mark| mark.what != What::Found).count() as u64;
+        self.late += late.filter(|mark| mark.what != MarkKind::Found).count() as u64;
         self.last_released = released.last().map_or(0, |mark| mark.time).max(self.last_released);
         (self.due, self.stayed) = (self.due + released.len(), staying.len());
     }
@@ -88,7 +88,7 @@ mod tests {
 
     fn add(queue: &mut Queue, times: impl IntoIterator<Item = u64>) {
         let mark =
-            |time| Mark { time, task: Task { pid: 1, tid: 1 }, cpu: 0, what: What::SwitchIn };
+            |time| Mark { time, task: Task { pid: 1, tid: 1 }, cpu: 0, what: MarkKind::SwitchIn };
         queue.marks.extend(times.into_iter().map(mark));
     }
 

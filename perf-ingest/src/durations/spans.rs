@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graft::Grafts;
 use super::interval::{Activity, Extent, Interval};
-use super::marks::{Callee, Mark, SampleSite, What};
+use super::marks::{Callee, Mark, MarkKind, SampleSite};
 use super::own_time::OwnTime;
 use super::pairs::{Link, OpenSpans};
 
@@ -111,7 +111,7 @@ impl Spans {
         let thread =
             if mark.task.tid == 0 { -2 - mark.cpu.max(0) % (1 << 30) } else { mark.task.tid };
         match mark.what {
-            What::Entry { site, callee, address, in_user } => {
+            MarkKind::Entry { site, callee, address, in_user } => {
                 let (callee, cpu, entered) = (self.in_process(callee, mark), mark.cpu, mark.time);
                 let (own_time, has_execed) = (OwnTime::since(entered), false);
                 self.enter(
@@ -120,17 +120,17 @@ impl Spans {
                     tables,
                 );
             }
-            What::Return { callee, address } => {
+            MarkKind::Return { callee, address } => {
                 if let Some(call) = self.exit(thread, mark, self.in_process(callee, mark), address)
                 {
                     call.intervals(mark, out);
                 }
             }
-            What::Begin { site, pair, value } => {
+            MarkKind::Begin { site, pair, value } => {
                 let link = value.map_or(Link::Thread(thread), Link::Value);
                 self.ledger.count_unended(self.pairs.begin(pair, link, site, mark));
             }
-            What::End { pair, value } => {
+            MarkKind::End { pair, value } => {
                 let link = value.map_or(Link::Thread(thread), Link::Value);
                 let span = self.pairs.end(pair, link, mark.time);
                 match span {
@@ -139,18 +139,18 @@ impl Spans {
                 }
                 out.extend(span);
             }
-            What::Exit => self.abandon_thread(thread),
-            What::Fork { parent } => {
+            MarkKind::Exit => self.abandon_thread(thread),
+            MarkKind::Fork { parent } => {
                 self.abandon_thread(thread);
                 self.set_32_bit(mark.task.pid, self.processes_32_bit.contains(&parent.pid));
             }
-            What::Vdso { is_32_bit } => self.set_32_bit(mark.task.pid, is_32_bit),
-            What::Exec => {
+            MarkKind::Vdso { is_32_bit } => self.set_32_bit(mark.task.pid, is_32_bit),
+            MarkKind::Exec => {
                 let open = self.threads.get_mut(&thread).into_iter().flatten();
                 open.for_each(|call| call.has_execed = call.is_syscall());
             }
             // After lost records, the next exit may belong to a later call.
-            What::Lost => self.abandon_all(),
+            MarkKind::Lost => self.abandon_all(),
             _ => {}
         }
     }
@@ -276,17 +276,17 @@ mod tests {
     const F: Callee = Callee::Probe(0);
     const G: Callee = Callee::Probe(1);
 
-    fn entry(callee: Callee) -> What {
+    fn entry(callee: Callee) -> MarkKind {
         let in_user = matches!(callee, Callee::Probe(_));
-        What::Entry { site: SampleSite::default(), callee, address: 0x1000, in_user }
+        MarkKind::Entry { site: SampleSite::default(), callee, address: 0x1000, in_user }
     }
 
-    fn exit(callee: Callee) -> What {
-        What::Return { callee, address: None }
+    fn exit(callee: Callee) -> MarkKind {
+        MarkKind::Return { callee, address: None }
     }
 
     /// The marks are one nanosecond apart.
-    fn play(marks: &[What]) -> (Vec<(Callee, u64)>, CallLedger) {
+    fn play(marks: &[MarkKind]) -> (Vec<(Callee, u64)>, CallLedger) {
         let (mut spans, mut out) = (Spans::default(), Vec::new());
         for (time, &what) in (1..).zip(marks) {
             let mark = Mark { time, task: Task { pid: 1, tid: 1 }, cpu: 0, what };
@@ -326,7 +326,7 @@ mod tests {
 
     #[test]
     fn nothing_pairs_across_a_loss_or_an_exit() {
-        for between in [What::Lost, What::Exit] {
+        for between in [MarkKind::Lost, MarkKind::Exit] {
             assert_eq!(play(&[entry(READ), between, exit(READ)]).0, []);
         }
     }
@@ -334,7 +334,7 @@ mod tests {
     #[test]
     fn exits_pair_without_a_number_or_a_name() {
         assert_eq!(play(&[entry(READ), exit(Callee::Syscall(NO_SYSCALL))]).0, [(READ, 1)]);
-        let by_address = |address| What::Return { callee: G, address: Some(address) };
+        let by_address = |address| MarkKind::Return { callee: G, address: Some(address) };
         assert_eq!(play(&[entry(F), by_address(0x2000), by_address(0x1000)]).0, [(F, 2)]);
     }
 

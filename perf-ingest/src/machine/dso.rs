@@ -17,7 +17,7 @@ pub struct Dso {
     /// What the `dso` key prints. Empty for the unknown DSO.
     pub name: String,
     /// What the finder is asked for when the DSO's file is opened.
-    pub wanted: ObjectIdentity,
+    pub identity: ObjectIdentity,
     /// Set if the whole DSO is one function of the same name, as a BPF program is. It is the
     /// function's size.
     pub sole_function: Option<u64>,
@@ -63,38 +63,38 @@ pub struct LoadLayout {
 }
 
 impl Dso {
-    pub fn new(name: impl Into<String>, wanted: ObjectIdentity) -> Self {
-        let has_own_build_id = !wanted.build_id.is_empty();
-        Self { name: name.into(), wanted, has_own_build_id, ..Self::default() }
+    pub fn new(name: impl Into<String>, identity: ObjectIdentity) -> Self {
+        let has_own_build_id = !identity.build_id.is_empty();
+        Self { name: name.into(), identity, has_own_build_id, ..Self::default() }
     }
 
     /// The DSO's name in messages.
     pub fn title(&self) -> String {
-        match self.wanted.kind {
-            ObjectKind::File => self.wanted.path.display().to_string(),
+        match self.identity.kind {
+            ObjectKind::File => self.identity.path.display().to_string(),
             _ => self.name.clone(),
         }
     }
 
     pub(super) fn learn_build_id(&mut self, features: &Features) {
-        if !self.wanted.build_id.is_empty() {
+        if !self.identity.build_id.is_empty() {
             return;
         }
-        if let Some(kept) = features.kept_files.get(&self.wanted.path, self.inode()) {
-            KeptFile { build_id: self.wanted.build_id, copy_id: self.copy_id } = kept.clone();
+        if let Some(kept) = features.kept_files.get(&self.identity.path, self.inode()) {
+            KeptFile { build_id: self.identity.build_id, copy_id: self.copy_id } = kept.clone();
             self.has_own_build_id = !kept.build_id.is_empty();
-            self.wanted.superseded &= !self.has_own_build_id;
-        } else if let Some(build_id) = features.build_ids.get(&self.wanted.path) {
-            self.wanted.build_id.clone_from(build_id);
+            self.identity.superseded &= !self.has_own_build_id;
+        } else if let Some(build_id) = features.build_ids.get(&self.identity.path) {
+            self.identity.build_id.clone_from(build_id);
         } else if let Some(started) = features.started
-            && self.wanted.kind == ObjectKind::Jit
+            && self.identity.kind == ObjectKind::Jit
         {
-            self.copy_id = jit_copy_id(started, &self.wanted.path);
+            self.copy_id = jit_copy_id(started, &self.identity.path);
         }
     }
 
     pub fn inode(&self) -> Inode {
-        [self.device, self.wanted.inode, self.wanted.inode_generation]
+        [self.device, self.identity.inode, self.identity.inode_generation]
     }
 
     pub fn has_own_build_id(&self) -> bool {
@@ -113,11 +113,11 @@ impl Dso {
     /// Whether a runtime has generated the code, and then named it in a file or through
     /// `perf inject`.
     pub fn is_generated(&self) -> bool {
-        self.wanted.kind == ObjectKind::Jit || is_injected(&self.name)
+        self.identity.kind == ObjectKind::Jit || is_injected(&self.name)
     }
 
     pub fn is_kernel(&self) -> bool {
-        self.wanted.kind == ObjectKind::Kernel
+        self.identity.kind == ObjectKind::Kernel
     }
 }
 

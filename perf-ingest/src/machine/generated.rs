@@ -69,12 +69,12 @@ impl GeneratedCode {
         dsos: &mut Dsos,
     ) {
         let dso = dsos.get(new);
-        let runtime = Runtime::of_file(&dso.wanted.path).map(|runtime| (runtime, new));
-        let may_be_generated = match dso.wanted.kind {
-            ObjectKind::Jit => dso.wanted.path == perf_map_path(pid),
+        let runtime = Runtime::of_file(&dso.identity.path).map(|runtime| (runtime, new));
+        let may_be_generated = match dso.identity.kind {
+            ObjectKind::Jit => dso.identity.path == perf_map_path(pid),
             ObjectKind::File => {
                 let is_program = program.is_none_or(|program| program.dso == new);
-                !is_program && runtime.is_none() && !is_library(&dso.wanted.path)
+                !is_program && runtime.is_none() && !is_library(&dso.identity.path)
             }
             _ => false,
         };
@@ -144,7 +144,7 @@ impl Dsos {
         (mapped, address): (DsoId, u64),
         time: Option<u64>,
     ) -> Option<Mapping> {
-        let mapped_kind = self.get(mapped).wanted.kind;
+        let mapped_kind = self.get(mapped).identity.kind;
         // perf looks only in the perf map of the process that has mapped anonymous memory.
         let asks_perf_maps = matches!(mapped_kind, ObjectKind::File | ObjectKind::Jit)
             && !self.finder().is_like_perf();
@@ -184,7 +184,7 @@ impl Dsos {
 
     /// Whether `id` is a Python interpreter that has not named the functions that it ran.
     pub fn hides_python_functions(&self, id: DsoId) -> bool {
-        Runtime::of_file(&self.get(id).wanted.path) == Some(Runtime::Python)
+        Runtime::of_file(&self.get(id).identity.path) == Some(Runtime::Python)
             && !self.is_described(id)
     }
 }

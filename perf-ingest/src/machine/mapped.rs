@@ -2,19 +2,18 @@
 
 use std::path::PathBuf;
 
+use hists_core::model::KERNEL;
 use hists_core::model::ObjectKind;
 use hists_symbols::{ObjectIdentity, perf_map_path};
 
 use super::dso::{Dso, is_injected};
 use crate::format::{Features, Mmap};
 
-/// The path of the kernel in a recording.
-pub const KERNEL: &str = "[kernel.kallsyms]";
 /// The one name of all processes' generated code, so that a function that runs in many is one entry.
 pub const GENERATED: &str = "[JIT]";
 const ANONYMOUS: [&str; 6] = ["//anon", "/dev/zero", "/anon_hugepage", "[stack", "[heap]", "/SYSV"];
 
-fn wanted(kind: ObjectKind, mmap: &Mmap) -> ObjectIdentity {
+fn identity(kind: ObjectKind, mmap: &Mmap) -> ObjectIdentity {
     ObjectIdentity {
         kind,
         path: mmap.path.clone(),
@@ -39,15 +38,17 @@ pub(super) fn in_process(mmap: &Mmap) -> (Dso, u64) {
     } else if anonymous && mmap.executable {
         (jit(mmap.pid, perf_map_path(mmap.pid)), 0)
     } else if anonymous {
-        (Dso::new(base_name(&path), wanted(ObjectKind::Other, mmap)), 0)
+        (Dso::new(base_name(&path), identity(ObjectKind::Other, mmap)), 0)
     } else if path == "[vdso]" {
-        let wanted = ObjectIdentity { load_address: mmap.start, ..wanted(ObjectKind::Vdso, mmap) };
-        (Dso::new(path, wanted), mmap.start)
+        let identity =
+            ObjectIdentity { load_address: mmap.start, ..identity(ObjectKind::Vdso, mmap) };
+        (Dso::new(path, identity), mmap.start)
     } else {
         let kind = if path.starts_with('[') { ObjectKind::Other } else { ObjectKind::File };
         let inode_generation = if is_injected(base_name(&path)) { 0 } else { mmap.generation };
-        let wanted = ObjectIdentity { inode: mmap.inode, inode_generation, ..wanted(kind, mmap) };
-        let mut dso = Dso::new(base_name(&path), wanted);
+        let identity =
+            ObjectIdentity { inode: mmap.inode, inode_generation, ..identity(kind, mmap) };
+        let mut dso = Dso::new(base_name(&path), identity);
         dso.device = mmap.device;
         (dso, mmap.start.wrapping_sub(mmap.offset))
     }
@@ -55,8 +56,8 @@ pub(super) fn in_process(mmap: &Mmap) -> (Dso, u64) {
 
 /// The code that a process generated, as described by a perf map or a jitdump.
 pub(super) fn jit(pid: i32, path: PathBuf) -> Dso {
-    let wanted = ObjectIdentity { kind: ObjectKind::Jit, path, ..ObjectIdentity::default() };
-    Dso::new(format!("[JIT] tid {pid}"), wanted)
+    let identity = ObjectIdentity { kind: ObjectKind::Jit, path, ..ObjectIdentity::default() };
+    Dso::new(format!("[JIT] tid {pid}"), identity)
 }
 
 /// The DSO of a mapping in the kernel, and its bias.
@@ -67,12 +68,12 @@ pub(super) fn in_kernel(mmap: &Mmap, features: &Features) -> Option<(Dso, u64)> 
         let from_vmlinux = path.to_string_lossy().contains("vmlinux");
         // The offset is that symbol's address, or zero if the recorder was not allowed to know.
         let anchor = (mmap.offset != 0 && !symbol.is_empty()).then(|| (symbol.into(), mmap.offset));
-        let wanted = ObjectIdentity { path, anchor, ..wanted(ObjectKind::Kernel, mmap) };
-        Some((Dso::new(if from_vmlinux { "[kernel.vmlinux]" } else { KERNEL }, wanted), 0))
+        let identity = ObjectIdentity { path, anchor, ..identity(ObjectKind::Kernel, mmap) };
+        Some((Dso::new(if from_vmlinux { "[kernel.vmlinux]" } else { KERNEL }, identity), 0))
     } else if path.starts_with(['/', '[']) {
-        let wanted =
-            ObjectIdentity { load_address: mmap.start, ..wanted(ObjectKind::Module, mmap) };
-        Some((Dso::new(module_name(&path), wanted), mmap.start))
+        let identity =
+            ObjectIdentity { load_address: mmap.start, ..identity(ObjectKind::Module, mmap) };
+        Some((Dso::new(module_name(&path), identity), mmap.start))
     } else {
         None
     }

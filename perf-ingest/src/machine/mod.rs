@@ -29,7 +29,7 @@ pub use dso::Dso;
 pub use dsos::Dsos;
 pub use generated::Describer;
 use generated::GeneratedCode;
-pub use mapped::{GENERATED, KERNEL, module_name};
+pub use mapped::{GENERATED, module_name};
 pub use process::Process;
 use timeline::Timeline;
 
@@ -159,7 +159,7 @@ impl Machine {
             _ if mmap.executable => mapped::in_process(mmap).0,
             _ => return None,
         };
-        let kind = dso.wanted.kind;
+        let kind = dso.identity.kind;
         let id =
             matches!(kind, ObjectKind::File | ObjectKind::Jit).then(|| self.dsos.intern(dso))?;
         self.dsos.expect_use(id);
@@ -196,7 +196,7 @@ impl Machine {
             return timeline.set(moment, process);
         }
         let (dso, bias) = mapped::in_process(mmap);
-        let (kind, dso) = (dso.wanted.kind, dsos.intern(dso));
+        let (kind, dso) = (dso.identity.kind, dsos.intern(dso));
         let Some(mapping) = Mapping::new(mmap.start, mmap.size, bias, dso) else { return };
         let witness = match kind {
             ObjectKind::File => Some(mapping),

@@ -27,11 +27,11 @@ pub(super) fn restored(
     features: &Features,
 ) -> Option<Mapping> {
     let is_file =
-        |dsos: &Dsos, mapping: &Mapping| dsos.get(mapping.dso).wanted.kind == ObjectKind::File;
+        |dsos: &Dsos, mapping: &Mapping| dsos.get(mapping.dso).identity.kind == ObjectKind::File;
     let is_anonymous = |dsos: &Dsos, mapping: &Mapping| {
-        let wanted = &dsos.get(mapping.dso).wanted;
-        wanted.kind == ObjectKind::Jit
-            || wanted.path.as_os_str().as_encoded_bytes().starts_with(b"/memfd:")
+        let identity = &dsos.get(mapping.dso).identity;
+        identity.kind == ObjectKind::Jit
+            || identity.path.as_os_str().as_encoded_bytes().starts_with(b"/memfd:")
     };
     if snapshot {
         // A snapshot has no mapping under the anonymous one, but the rest of the file is mapped

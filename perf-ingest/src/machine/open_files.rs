@@ -4,8 +4,9 @@
 //! process may have, and `perf inject --jit` makes a binary for every function.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
+use hists_core::locks::locked;
 use hists_symbols::{Binary, Cause};
 
 const MOST_OPEN: usize = 4096;
@@ -78,8 +79,4 @@ impl OpenFiles {
         queue.push_back(Arc::downgrade(&slot.0));
         closed
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

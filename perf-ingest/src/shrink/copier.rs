@@ -7,12 +7,13 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use hists_core::model::KERNEL;
 use hists_core::stage;
 use hists_symbols::keep::{CacheWriter, JitFile};
 use hists_symbols::{Binary, ObjectIdentity};
 use rustc_hash::FxHashMap;
 
-use crate::machine::{DsoId, KERNEL};
+use crate::machine::DsoId;
 
 /// How often the copies of JIT files are brought up to date.
 const UPDATE_INTERVAL: Duration = Duration::from_millis(500);

@@ -7,6 +7,7 @@
 use std::time::UNIX_EPOCH;
 
 use hists_core::Result;
+use hists_core::model::KERNEL;
 use hists_core::model::ObjectKind;
 use hists_core::ui::Ui;
 use hists_symbols::keep::{copy_id, jit_copy_id, kernel_build_id};
@@ -17,7 +18,7 @@ use super::copier::{Copier, Job};
 use super::description::Description;
 use crate::Options;
 use crate::format::{BuildIdEntry, Change, KeptFile};
-use crate::machine::{DsoId, KERNEL, Machine};
+use crate::machine::{DsoId, Machine};
 
 pub struct Keeper {
     /// `None` if no copies are wanted.
@@ -52,8 +53,8 @@ impl Keeper {
             let Change::Map(mmap) = change else { continue };
             let Some(id) = machine.foresee(*moment, mmap) else { continue };
             let dso = machine.dsos.get(id);
-            if dso.wanted.kind == ObjectKind::Jit {
-                let is_jitdump = is_jitdump(&dso.wanted.path);
+            if dso.identity.kind == ObjectKind::Jit {
+                let is_jitdump = is_jitdump(&dso.identity.path);
                 self.follow(id, mmap.pid, machine);
                 // A runtime may write a function to its jitdump long after the function's last
                 // sample.
@@ -64,7 +65,7 @@ impl Keeper {
                 && dso.open_binary().is_some_and(|binary| binary.is_outdated())
             {
                 // The inode has had two contents, and its samples cannot be told apart.
-                let path = dso.wanted.path.clone();
+                let path = dso.identity.path.clone();
                 description.kept_files.add(path, dso.inode(), KeptFile::default());
                 machine.dsos.close(id);
             }
@@ -73,7 +74,7 @@ impl Keeper {
 
     fn follow(&mut self, id: DsoId, pid: i32, machine: &Machine) {
         let Some(copier) = &self.copier else { return };
-        let path = &machine.dsos.get(id).wanted.path;
+        let path = &machine.dsos.get(id).identity.path;
         if self.followed.insert(id)
             && let Some(file) = machine.dsos.finder().follow_jit_file(pid, path.clone())
         {
@@ -90,7 +91,7 @@ impl Keeper {
     ) {
         for id in Vec::from_iter(sampled.into_iter().filter(|&id| self.kept.insert(id))) {
             let dso = machine.dsos.get(id);
-            let job = match dso.wanted.kind {
+            let job = match dso.identity.kind {
                 ObjectKind::File | ObjectKind::Vdso => self.list_binary(id, machine, description),
                 ObjectKind::Kernel | ObjectKind::Module => list_kernel(description),
                 ObjectKind::Jit if self.copier.is_some() => {
@@ -100,7 +101,7 @@ impl Keeper {
                         .last_mapper(id)
                         .into_iter()
                         .for_each(|pid| self.follow(id, pid, machine));
-                    let path = dso.wanted.path.clone();
+                    let path = dso.identity.path.clone();
                     let copy_id = jit_copy_id(self.started, &path);
                     let file = KeptFile { copy_id: copy_id.clone(), ..KeptFile::default() };
                     description.kept_files.add(path.clone(), dso.inode(), file);
@@ -121,7 +122,7 @@ impl Keeper {
         description: &mut Description,
     ) -> Option<Job> {
         let (dso, binary) = (machine.dsos.get(id), machine.dsos.binary(id).ok());
-        let ObjectIdentity { kind, path, .. } = &dso.wanted;
+        let ObjectIdentity { kind, path, .. } = &dso.identity;
         let mut file = KeptFile::default();
         match &binary {
             Some(binary) if !binary.build_id().is_empty() => {
@@ -140,7 +141,7 @@ impl Keeper {
         if *kind == ObjectKind::File && !dso.has_own_build_id() {
             description.kept_files.add(path.clone(), dso.inode(), file);
         }
-        Some(Job::Binary(Box::new(dso.wanted.clone()), binary?, cache_id))
+        Some(Job::Binary(Box::new(dso.identity.clone()), binary?, cache_id))
     }
 
     /// Drops what belongs to the DSOs and the processes that the machine has forgotten.

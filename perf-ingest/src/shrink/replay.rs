@@ -92,5 +92,5 @@ pub fn paths_with_false_ids(machine: &Machine) -> Vec<PathBuf> {
     let dsos = &machine.dsos;
     let is_replaced = |id| dsos.binary(id).is_err_and(|cause| cause.reason == Reason::Replaced);
     let listed = dsos.with_listed_build_ids().filter(|&id| is_replaced(id));
-    listed.map(|id| dsos.get(id).wanted.path.clone()).collect()
+    listed.map(|id| dsos.get(id).identity.path.clone()).collect()
 }

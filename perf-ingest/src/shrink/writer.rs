@@ -4,8 +4,9 @@
 //! go to the [`Description`], unless the output is a pipe too.
 
 use std::io::{self, Write};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
+use hists_core::locks::locked;
 use hists_core::{Error, Result};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -117,7 +118,7 @@ impl<'a> ShrunkWriter<'a> {
             notes_files: self.is_live,
         };
         let shrink = |chunk: &Chunk| {
-            let idle = || self.idle_shrinkers.lock().unwrap_or_else(PoisonError::into_inner);
+            let idle = || locked(&self.idle_shrinkers);
             (chunk.samples > 0).then(|| {
                 let (popped, mut tally) = (idle().pop(), Tally::default());
                 let mut shrinker = popped.unwrap_or_default();

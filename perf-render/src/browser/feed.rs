@@ -1,9 +1,10 @@
 //! Reads reports on a background thread. The input is drained whatever the user is doing, because a
 //! recorder loses samples when its pipe is full.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
+use hists_core::locks::locked;
 use hists_core::model::Profile;
 use hists_core::report::Report;
 use hists_core::stream::{Ending, Source};
@@ -48,12 +49,12 @@ impl Feed {
 
     /// The runs so far.
     pub fn runs(&self) -> Vec<Arc<LoadedRun>> {
-        lock(&self.runs).clone()
+        locked(&self.runs).clone()
     }
 
     /// Whether ticks are still to come.
     pub fn is_live(&self) -> bool {
-        lock(&self.runs).last().is_some_and(|run| run.ending == Ending::Tick)
+        locked(&self.runs).last().is_some_and(|run| run.ending == Ending::Tick)
     }
 
     /// Returns the reading thread's error, if it has ended with one.
@@ -74,12 +75,8 @@ impl Feed {
 
 fn read_one(source: &mut dyn Source, options: &Options, runs: &Runs) -> Result<bool> {
     let Some((profile, report, ending)) = next_report(source, options)? else { return Ok(false) };
-    let mut runs = lock(runs);
+    let mut runs = locked(runs);
     runs.pop_if(|last| last.ending == Ending::Tick);
     runs.push(Arc::new(LoadedRun { profile, report, ending }));
     Ok(true)
-}
-
-fn lock(runs: &Runs) -> MutexGuard<'_, Vec<Arc<LoadedRun>>> {
-    runs.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -143,6 +143,6 @@ fn check_pass_is_reliable(profile: &Profile, report: &Report, limit: f64, ui: &U
 /// Reports the regressions as warnings, and fails with the gate's status if there are any.
 pub fn verdict(regressions: &[String], ui: &Ui) -> Result<()> {
     let Some((last, others)) = regressions.split_last() else { return Ok(()) };
-    others.iter().for_each(|text| ui.tell(text));
+    others.iter().for_each(|text| ui.warn_again(text));
     Err(Error::gate(last))
 }

@@ -6,6 +6,7 @@ use std::io::Write;
 use hists_core::Result;
 use hists_core::engine::CallOrder;
 use hists_core::engine::call_graph::{CallTree, FrameId, TreeBranch, TreeBuilder, Weight};
+use hists_core::engine::diff::repetitions;
 use hists_core::events::latency;
 use hists_core::model::{Id, LocationId, Profile, SeriesId, StackId, Table};
 use hists_core::report::{Cell, Nesting, Report};
@@ -30,7 +31,7 @@ type Trunks = BTreeMap<(usize, Vec<FrameId>), Vec<(Frames, Weight)>>;
 pub fn write(out: &mut dyn Write, profile: &Profile, report: &Report) -> Result<()> {
     let mut runs = vec![1; profile.meta.sides.len().max(1)];
     for &id in report.sections.iter().flat_map(|section| &section.series) {
-        runs[side(profile, id)] = u128::from(stack_samples::repetitions(profile, id));
+        runs[side(profile, id)] = u128::from(repetitions(&profile.meta, id));
     }
     let mut names = Names::default();
     let tree = merge(profile, trunks(profile, report, &mut names)?, &mut names)?;

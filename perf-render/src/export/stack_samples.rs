@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use hists_core::engine::call_graph::{frame_label, object_label};
-use hists_core::engine::{FrameKey, Membership, Weigher, diff};
-use hists_core::model::{Id, LocationId, Measured, Profile, Row, SeriesId, StackId, StrId};
+use hists_core::engine::{FrameKey, Membership, Weigher};
+use hists_core::model::{Id, LocationId, Measured, Profile, Row, StackId, StrId};
 use hists_core::report::{Mode, Report, Value};
 use hists_core::{Error, Result};
 use rustc_hash::FxHashSet;
@@ -104,11 +104,6 @@ fn shown_entries(report: &Report) -> Option<FxHashSet<(usize, &[Value])>> {
 
 pub fn too_large() -> Error {
     Error::failed("a cost is too large for this format; use --format csv")
-}
-
-/// The number of runs that a series' cost is averaged over.
-pub fn repetitions(profile: &Profile, series: SeriesId) -> u64 {
-    diff::repetitions(&profile.meta, series)
 }
 
 /// A frame's name. A frame with neither a function nor an address is named after its object.

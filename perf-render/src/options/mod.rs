@@ -216,7 +216,7 @@ impl Options {
     }
 
     /// Whether the output is HTML or SVG.
-    pub fn is_picture(&self) -> bool {
+    pub fn is_page(&self) -> bool {
         matches!(self.format(), Format::Html | Format::Svg)
     }
 
@@ -243,7 +243,7 @@ impl Options {
     /// Whether functions are shown by their short names. By default, what people read has them, and
     /// what programs read has not.
     pub fn shortens_names(&self) -> bool {
-        let is_for_reading = self.is_picture()
+        let is_for_reading = self.is_page()
             || self.browses()
             || self.format() == Format::Table && self.on_terminal();
         self.short_names || is_for_reading && !self.no_short_names

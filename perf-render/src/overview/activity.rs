@@ -156,7 +156,7 @@ impl CostOverTime {
         let mut membership = Membership::new(profile, &query)?;
         let weigher = Weigher::new(profile, mode);
         let is_processor_time = mode == Mode::Samples
-            && ["cpu-clock", "task-clock", WALL, CRITICAL_PATH].contains(&event);
+            && (meta.series[series.index()].is_clock() || [WALL, CRITICAL_PATH].contains(&event));
         let mut groups: FxHashMap<Group, Self> = FxHashMap::default();
         for row in profile.rows.rows.iter().filter(|row| row.series == series && is_running(row)) {
             if query.selections.is_empty() || membership.entry_number(row).is_some() {

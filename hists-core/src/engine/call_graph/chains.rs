@@ -62,7 +62,7 @@ impl Chains {
         let mut list = Vec::with_capacity(profile.rows.rows.len());
         for row in profile.rows.rows.iter().filter(|row| row.stack != StackId::EMPTY) {
             let Some(lane) = lane_of(row) else { continue };
-            classifier.samples(row, |classifier, sample| {
+            classifier.for_each_contribution(row, |classifier, sample| {
                 list.extend(sample.context.map(|context| Chain {
                     context,
                     lane: lane as u32,

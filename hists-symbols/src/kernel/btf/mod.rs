@@ -10,11 +10,11 @@ mod tests;
 
 use std::sync::{Arc, Mutex};
 
+use hists_core::locks::locked;
 use rustc_hash::FxHashMap;
 
 use self::records::{Record, Records, kind};
 use crate::bytes::Bytes;
-use crate::locks::locked;
 use crate::types::{Declarations, Kind, Member, Prototype, Type, TypeId};
 
 /// Real types are nested far less deeply, so one that passes this limit holds itself.

@@ -14,13 +14,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use cache::{Artifact, DownloadCache};
 use failure::Failure;
+use hists_core::locks::locked;
 use hists_core::ui::Ui;
 use hists_core::{Error, Result};
 use transfer::Client;
 
 use crate::elf::Elf;
 use crate::files::{Contents, Place};
-use crate::locks::locked;
 
 /// The servers that the user has named. Any number of threads may fetch at once.
 pub struct Debuginfod {

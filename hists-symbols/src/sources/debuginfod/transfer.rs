@@ -7,12 +7,12 @@ use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
+use hists_core::locks::locked;
 use hists_core::ui::Ui;
 use hists_core::{Error, Result};
 
 use super::failure::Failure;
 use super::request::{Body, Requester};
-use crate::locks::locked;
 
 const CONNECT_SECONDS: u64 = 10;
 /// A server may have to unpack a large package before it sends the first byte. elfutils waits as

@@ -1,12 +1,12 @@
 //! Finds entries by name or by address. Each index of a unit is made when it is first needed.
 
 use gimli::{DwLang, DwTag, UnitOffset};
+use hists_core::locks::locked;
 
 use super::entry::Entry;
 use super::location;
 use super::units::{Die, Outline, Scope, Units};
 use crate::dwarf::entries::{self, read_if};
-use crate::locks::locked;
 use crate::types::function::Space;
 
 /// The words before the name of a type in C and C++.

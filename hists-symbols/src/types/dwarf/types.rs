@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use gimli::{AttributeValue, Operation};
+use hists_core::locks::locked;
 
 use super::entry::Entry;
 use super::units::{Die, Units};
 use super::{index, names, rust};
-use crate::locks::locked;
 use crate::types::code::instruction::WORD;
 use crate::types::model::{Kind, Member, Neighbours, Type, TypeId};
 

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 use crate::durations::exits::Cause;
 use crate::durations::interval::Interval;
-use crate::durations::marks::{Mark, Task, What};
+use crate::durations::marks::{Mark, MarkKind, Task};
 use crate::durations::wait_kind::WaitKind;
 
 const REMEMBERED_THREADS: usize = 64;
@@ -32,9 +32,9 @@ pub struct Runners(VecDeque<Runner>);
 impl Runners {
     pub fn step(&mut self, &Mark { task, time, what, .. }: &Mark) {
         let (left, sleeps) = match what {
-            What::SwitchIn | What::Exec | What::TotalsBegin => (None, false),
-            What::SwitchOut { preempted } => (Some(time), !preempted),
-            What::Exit => (Some(time), false),
+            MarkKind::SwitchIn | MarkKind::Exec | MarkKind::TotalsBegin => (None, false),
+            MarkKind::SwitchOut { preempted } => (Some(time), !preempted),
+            MarkKind::Exit => (Some(time), false),
             _ => return,
         };
         if let Some(known) = self.0.iter().position(|runner| runner.task == task) {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::durations::exits::Cause;
 use crate::durations::interval::{Activity, Extent, Interval, State};
-use crate::durations::marks::{Mark, SampleSite, Task, Waker, What};
+use crate::durations::marks::{Mark, MarkKind, SampleSite, Task, Waker};
 
 /// A thread that exits within this many nanoseconds of waking did no more work.
 const AT_ONCE: u64 = 1_000_000;
@@ -182,12 +182,12 @@ impl History {
 
     /// Takes in a mark, after the intervals that it ended.
     pub fn step(&mut self, &Mark { task, time, what, .. }: &Mark) {
-        if what == What::Found {
+        if what == MarkKind::Found {
             return;
         }
         let span = self.span.get_or_insert(time..time);
         span.end = span.end.max(time);
-        if let What::Fork { parent } = what {
+        if let MarkKind::Fork { parent } = what {
             let parent = self.find(parent, time);
             self.begin_life(task, time, parent);
             return;
@@ -195,14 +195,14 @@ impl History {
         let Some(id) = self.find(task, time) else { return };
         let life = &mut self.lives[id as usize];
         match what {
-            What::Lost | What::FoundWaiting { .. } => return,
-            What::TotalsBegin if life.open_window().is_none() => {
+            MarkKind::Lost | MarkKind::FoundWaiting { .. } => return,
+            MarkKind::TotalsBegin if life.open_window().is_none() => {
                 let start = life.windows.last().map_or(0, |last| last.time.end).max(time);
                 life.windows.push(Window { time: start..u64::MAX, shares: Vec::new() });
             }
-            What::Total { is_last: true, .. } => life.close_window(time),
-            What::Exit => life.has_exited = true,
-            What::Exec => self.exec(id, time),
+            MarkKind::Total { is_last: true, .. } => life.close_window(time),
+            MarkKind::Exit => life.has_exited = true,
+            MarkKind::Exec => self.exec(id, time),
             _ => {}
         }
         self.lives[id as usize].last_ran = time;

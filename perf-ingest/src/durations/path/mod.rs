@@ -28,7 +28,7 @@ use self::history::History;
 use self::replay::Replay;
 use super::exits::{Cause, Exits};
 use super::interval::{Activity, Extent, Interval};
-use super::marks::{Mark, Task, Waker, What};
+use super::marks::{Mark, MarkKind, Task, Waker};
 use super::wait_kind::WaitKind;
 
 pub struct CriticalPath {
@@ -56,14 +56,14 @@ impl CriticalPath {
         for interval in intervals {
             let (cause, is_unsure) = self.cause_of(interval, exits, tables);
             // The wake-up of a sleep that a loss cuts short may be among what was lost.
-            let is_cut = mark.what == What::Lost
+            let is_cut = mark.what == MarkKind::Lost
                 && matches!(interval.activity, Activity::State(state, _) if state.is_asleep());
             self.history.add(interval, cause, is_unsure || is_cut);
         }
         self.history.step(mark);
         if let Some(runners) = self.runners.as_mut().filter(|_| mark.task.tid > 0) {
             runners.step(mark);
-            if mark.what == What::Exit {
+            if mark.what == MarkKind::Exit {
                 self.history.guess_killer(mark.task, mark.time);
             }
         }

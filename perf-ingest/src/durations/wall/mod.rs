@@ -20,7 +20,7 @@ pub use self::ledger::TimeLedger;
 use self::phase::Phase;
 use self::thread::TrackedThread;
 use super::interval::{Activity, Extent, Interval, State};
-use super::marks::{KernelTid, Mark, SampleSite, Task, What};
+use super::marks::{KernelTid, Mark, MarkKind, SampleSite, Task};
 use super::plan::{Clock, Timing};
 
 /// More processors than any kernel supports.
@@ -72,7 +72,7 @@ impl Wall {
             return self.add_self_timed_sample(mark, out);
         }
         let Mark { time, task, cpu, what } = *mark;
-        if what == What::Found {
+        if what == MarkKind::Found {
             self.threads.entry(task.tid).or_insert_with(|| TrackedThread::found(task));
             return;
         }
@@ -80,24 +80,26 @@ impl Wall {
         self.span = Some((first, last.max(time)));
         let by_records = self.timing == Timing::SwitchRecords;
         match what {
-            What::Lost => self.handle_lost_records(cpu, out),
-            What::Fork { .. } => self.fork(mark, out),
-            What::Exec => self.exec(mark, out),
-            What::Exit => self.update_own_thread(mark, out, |thread, account| thread.exit(account)),
-            What::SwitchIn => {
+            MarkKind::Lost => self.handle_lost_records(cpu, out),
+            MarkKind::Fork { .. } => self.fork(mark, out),
+            MarkKind::Exec => self.exec(mark, out),
+            MarkKind::Exit => {
+                self.update_own_thread(mark, out, |thread, account| thread.exit(account))
+            }
+            MarkKind::SwitchIn => {
                 self.update_own_thread(mark, out, |thread, account| thread.arrive(account))
             }
-            What::SwitchOut { preempted } => {
+            MarkKind::SwitchOut { preempted } => {
                 self.sees_all |= task.tid == 0;
                 let state = if preempted { State::Runnable } else { State::Sleeping };
                 self.update_own_thread(mark, out, |thread, account| thread.leave(state, account));
             }
-            What::SwitchStack { site } => {
+            MarkKind::SwitchStack { site } => {
                 self.update_own_thread(mark, out, |thread, account| {
                     thread.announce(site, None, account)
                 });
             }
-            What::Switch { site, own, state, next } => {
+            MarkKind::Switch { site, own, state, next } => {
                 self.sees_all |= own.0 == 0;
                 if own.0 != task.tid && task.tid > 0 {
                     self.local_tids.insert(own, task.tid);
@@ -117,26 +119,26 @@ impl Wall {
                     });
                 }
             }
-            What::Wake { target, waker } => {
+            MarkKind::Wake { target, waker } => {
                 self.update_named_thread(target, mark, out, |thread, account| {
                     thread.wake(waker, account)
                 });
             }
-            What::Running { site, nanoseconds } => {
+            MarkKind::Running { site, nanoseconds } => {
                 self.update_own_thread(mark, out, |thread, account| {
                     thread.sample(site, nanoseconds, account)
                 });
             }
-            What::FoundWaiting { site, has_site, state } => {
+            MarkKind::FoundWaiting { site, has_site, state } => {
                 self.update_own_thread(mark, out, |thread, account| {
                     thread.find_waiting(state, has_site.then_some(site), account)
                 });
             }
-            What::TotalsBegin => self.update_own_thread(mark, out, TrackedThread::open_totals),
-            What::WakerOfTotal(waker) => {
+            MarkKind::TotalsBegin => self.update_own_thread(mark, out, TrackedThread::open_totals),
+            MarkKind::WakerOfTotal(waker) => {
                 self.update_own_thread(mark, out, |thread, _| thread.expect_waker(waker));
             }
-            What::Total { site, has_site, state, nanoseconds, count, longest, is_last } => {
+            MarkKind::Total { site, has_site, state, nanoseconds, count, longest, is_last } => {
                 self.update_own_thread(mark, out, |thread, account| {
                     let site = has_site.then_some(site);
                     thread.take_total((state, site), nanoseconds, (count, longest), account);
@@ -145,13 +147,13 @@ impl Wall {
                     }
                 });
             }
-            What::Found
-            | What::OffCpu { .. }
-            | What::Entry { .. }
-            | What::Return { .. }
-            | What::Begin { .. }
-            | What::End { .. }
-            | What::Vdso { .. } => {}
+            MarkKind::Found
+            | MarkKind::OffCpu { .. }
+            | MarkKind::Entry { .. }
+            | MarkKind::Return { .. }
+            | MarkKind::Begin { .. }
+            | MarkKind::End { .. }
+            | MarkKind::Vdso { .. } => {}
         }
         if let Some(cpu) = usize::try_from(cpu).ok().filter(|&cpu| cpu < MAX_CPUS) {
             self.last_on_cpu.resize(self.last_on_cpu.len().max(cpu + 1), 0);
@@ -163,8 +165,8 @@ impl Wall {
     /// for.
     fn add_self_timed_sample(&mut self, mark: &Mark, out: &mut Vec<Interval>) {
         let (site, length, state) = match mark.what {
-            What::Running { site, nanoseconds } => (site, nanoseconds, State::Running),
-            What::OffCpu { site, nanoseconds } => (site, nanoseconds, State::Sleeping),
+            MarkKind::Running { site, nanoseconds } => (site, nanoseconds, State::Running),
+            MarkKind::OffCpu { site, nanoseconds } => (site, nanoseconds, State::Sleeping),
             _ => return,
         };
         self.ledger.untimed_samples += u64::from(length == 0 && state == State::Running);

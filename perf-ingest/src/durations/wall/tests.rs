@@ -15,21 +15,21 @@ const CYCLES: Clock = Clock {
     longest_unsampled: None,
     interrupts_switches: true,
 };
-const FORK: What = What::Fork { parent: Task { pid: 1, tid: 1 } };
-const IN: What = What::SwitchIn;
-const OUT: What = What::SwitchOut { preempted: false };
-const PREEMPTED: What = What::SwitchOut { preempted: true };
+const FORK: MarkKind = MarkKind::Fork { parent: Task { pid: 1, tid: 1 } };
+const IN: MarkKind = MarkKind::SwitchIn;
+const OUT: MarkKind = MarkKind::SwitchOut { preempted: false };
+const PREEMPTED: MarkKind = MarkKind::SwitchOut { preempted: true };
 
 fn site(stack: u32) -> SampleSite {
     SampleSite { stack: StackId(stack), ..SampleSite::default() }
 }
 
-fn sample(stack: u32) -> What {
-    What::Running { site: site(stack), nanoseconds: 10 }
+fn sample(stack: u32) -> MarkKind {
+    MarkKind::Running { site: site(stack), nanoseconds: 10 }
 }
 
-fn switch(own: i32, stack: u32, state: State, next: i32) -> What {
-    What::Switch {
+fn switch(own: i32, stack: u32, state: State, next: i32) -> MarkKind {
+    MarkKind::Switch {
         site: site(stack),
         own: KernelTid(own),
         state: Some(state),
@@ -37,11 +37,11 @@ fn switch(own: i32, stack: u32, state: State, next: i32) -> What {
     }
 }
 
-fn wake(target: i32) -> What {
-    What::Wake { target: KernelTid(target), waker: Some(Waker::HardInterrupt) }
+fn wake(target: i32) -> MarkKind {
+    MarkKind::Wake { target: KernelTid(target), waker: Some(Waker::HardInterrupt) }
 }
 
-fn play(wall: &mut Wall, marks: &[(u64, i32, What)], ending: Ending) -> Vec<Interval> {
+fn play(wall: &mut Wall, marks: &[(u64, i32, MarkKind)], ending: Ending) -> Vec<Interval> {
     let mut out = Vec::new();
     for &(time, tid, what) in marks {
         wall.step(&Mark { time, task: Task { pid: 1, tid }, cpu: 0, what }, &mut out);
@@ -62,7 +62,12 @@ fn described(intervals: &[Interval]) -> Vec<String> {
 }
 
 #[track_caller]
-fn assert_life(timing: Timing, marks: &[(u64, i32, What)], expected: &[&str], unaccounted: u128) {
+fn assert_life(
+    timing: Timing,
+    marks: &[(u64, i32, MarkKind)],
+    expected: &[&str],
+    unaccounted: u128,
+) {
     let mut wall = Wall::new(timing, CLOCK);
     assert_eq!(described(&play(&mut wall, marks, Ending::End)), expected);
     assert_eq!(wall.ledger().unaccounted, unaccounted);
@@ -76,7 +81,7 @@ fn a_sample_takes_the_running_time_since_the_last() {
         (110, 1, PREEMPTED),
         (150, 1, IN),
         (156, 1, sample(6)),
-        (158, 1, What::Exit),
+        (158, 1, MarkKind::Exit),
     ];
     let life = ["1 running 7 @5", "1 runnable 40", "1 running 9 @6", "1 running 2"];
     assert_life(Timing::SwitchRecords, &marks, &life, 0);
@@ -84,7 +89,7 @@ fn a_sample_takes_the_running_time_since_the_last() {
 
 #[test]
 fn running_time_beyond_the_reach_of_samples_gets_no_stack() {
-    let marks = [(100, 1, IN), (1100, 1, sample(5)), (1100, 1, What::Exit)];
+    let marks = [(100, 1, IN), (1100, 1, sample(5)), (1100, 1, MarkKind::Exit)];
     let life = ["1 running 100 @5", "1 running 800", "1 running 100"];
     assert_life(Timing::SwitchRecords, &marks, &life, 0);
 }
@@ -126,7 +131,7 @@ fn an_unrecorded_arrival_is_at_most_one_period_before_the_next_mark() {
         (100, 1, switch(1, 7, State::Sleeping, 99)),
         (500, 1, sample(5)),
         (500, 1, switch(1, 8, State::Sleeping, 99)),
-        (900, 1, What::Exit),
+        (900, 1, MarkKind::Exit),
     ];
     let life = ["1 sleeping 390 @7", "1 running 10 @5", "1 sleeping 390 @8"];
     assert_life(Timing::SwitchSamples, &marks, &life, 10);
@@ -155,8 +160,13 @@ fn a_hardware_counter_may_sample_within_a_switch() {
 
 #[test]
 fn a_wait_is_believed_only_up_to_a_loss() {
-    let marks =
-        [(100, 1, OUT), (130, 2, IN), (130, 2, What::Exit), (500, 0, What::Lost), (600, 1, IN)];
+    let marks = [
+        (100, 1, OUT),
+        (130, 2, IN),
+        (130, 2, MarkKind::Exit),
+        (500, 0, MarkKind::Lost),
+        (600, 1, IN),
+    ];
     assert_life(Timing::SwitchRecords, &marks, &["1 sleeping 30"], 470);
 }
 
@@ -167,7 +177,7 @@ fn lives_begin_at_a_fork_and_end_at_an_exit_or_with_the_recording() {
         (110, 2, FORK),
         (110, 3, FORK),
         (130, 2, IN),
-        (135, 2, What::Exit),
+        (135, 2, MarkKind::Exit),
         (136, 2, OUT),
         (200, 2, FORK),
         (250, 2, IN),
@@ -178,7 +188,12 @@ fn lives_begin_at_a_fork_and_end_at_an_exit_or_with_the_recording() {
 
 #[test]
 fn a_thread_that_execs_goes_on_under_its_leaders_id() {
-    let marks = [(100, 2, IN), (110, 1, What::Exit), (120, 1, What::Exec), (150, 1, What::Exit)];
+    let marks = [
+        (100, 2, IN),
+        (110, 1, MarkKind::Exit),
+        (120, 1, MarkKind::Exec),
+        (150, 1, MarkKind::Exit),
+    ];
     assert_life(Timing::SwitchRecords, &marks, &["2 running 20", "1 running 30"], 0);
 }
 
@@ -203,7 +218,7 @@ fn payloads_have_the_ids_from_outside_a_namespace() {
 
 #[test]
 fn threads_that_were_waiting_from_the_start_are_counted() {
-    let found = |tid| (0, tid, What::Found);
+    let found = |tid| (0, tid, MarkKind::Found);
     let mut wall = Wall::new(Timing::SwitchRecords, CLOCK);
     play(&mut wall, &[found(1), found(2), found(3), (100, 1, IN), (400, 2, IN)], Ending::End);
     assert_eq!((wall.ledger().late_threads, wall.ledger().idle_threads), ((1, 300), 1));
@@ -227,8 +242,8 @@ fn any_marks_at_all_add_up_to_the_life() {
         sample(1),
         switch(1, 2, State::Blocked, 1),
         wake(1),
-        What::Lost,
-        What::TotalsBegin,
+        MarkKind::Lost,
+        MarkKind::TotalsBegin,
         total(2, State::Sleeping, 90, false),
         total(0, State::Runnable, 9, true),
     ];
@@ -250,21 +265,21 @@ fn any_marks_at_all_add_up_to_the_life() {
     }
 }
 
-fn total(stack: u32, state: State, nanoseconds: u64, is_last: bool) -> What {
+fn total(stack: u32, state: State, nanoseconds: u64, is_last: bool) -> MarkKind {
     let (site, count, longest) = (site(stack), 3, 20);
-    What::Total { site, has_site: stack != 0, state, nanoseconds, count, longest, is_last }
+    MarkKind::Total { site, has_site: stack != 0, state, nanoseconds, count, longest, is_last }
 }
 
 #[test]
 fn totals_take_their_time_from_what_seemed_to_be_running() {
     let marks = [
         (1000, 1, IN),
-        (1010, 1, What::TotalsBegin),
+        (1010, 1, MarkKind::TotalsBegin),
         (1200, 1, sample(1)),
         (1300, 1, OUT),
         (1400, 1, IN),
         (1450, 1, sample(2)),
-        (1499, 1, What::WakerOfTotal(Waker::HardInterrupt)),
+        (1499, 1, MarkKind::WakerOfTotal(Waker::HardInterrupt)),
         (1499, 1, total(3, State::Sleeping, 300, false)),
         (1500, 1, total(0, State::Runnable, 40, true)),
     ];

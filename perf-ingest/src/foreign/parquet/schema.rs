@@ -5,7 +5,7 @@
 //! measures and the rest are keys, as in JSON Lines.
 
 use hists_core::durations::{DURATION, NANOSECONDS};
-use hists_core::keys::{self, Origin};
+use hists_core::keys::{self, ValueSource};
 use hists_core::limits::Limit;
 use hists_core::model::{BUILT_IN_PREFIX, Column, Merge, Scope, ValueType};
 use hists_core::{Error, Result, stream};
@@ -122,8 +122,12 @@ impl Schema {
 }
 
 fn column_of_rows(name: &str, leaf: &ColumnDescPtr, has_durations: bool) -> Column {
-    let is_stored =
-        |origin| matches!(origin, Origin::Recording | Origin::RecordingIfNamed | Origin::DebugInfo);
+    let is_stored = |source| {
+        matches!(
+            source,
+            ValueSource::Recording | ValueSource::RecordingIfNamed | ValueSource::DebugInfo
+        )
+    };
     let kind = NumberKind::of(leaf);
     let is_number = match leaf.physical_type() {
         Physical::BOOLEAN => false,
@@ -133,7 +137,7 @@ fn column_of_rows(name: &str, leaf: &ColumnDescPtr, has_durations: bool) -> Colu
         _ => true,
     };
     let is_time = matches!(kind, NumberKind::Time(_)) || leaf.physical_type() == Physical::INT96;
-    match keys::ALL.iter().find(|key| key.name == name && is_stored(key.origin)) {
+    match keys::ALL.iter().find(|key| key.name == name && is_stored(key.source)) {
         Some(key) => key.column(),
         None if name == "max" && has_durations => {
             let name = format!("{BUILT_IN_PREFIX}max");

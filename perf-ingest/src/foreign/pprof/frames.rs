@@ -3,6 +3,7 @@
 //! pprof gives Self to the innermost inlined function, and so do we, to show its numbers. With
 //! `--inline` or `--no-inline`, inlined functions are treated as they are in a recording.
 
+use hists_core::model::KERNEL;
 use hists_core::model::{Level, LocationId, ObjectId, ObjectKind};
 use hists_core::pprof::{self, Function, Location, Mapping};
 use hists_core::{Result, limits};
@@ -12,7 +13,6 @@ use rustc_hash::FxHashMap;
 use super::strings::Strings;
 use super::wire::damaged;
 use crate::foreign::builder::{Builder, Frame, SourcePosition};
-use crate::machine::KERNEL;
 
 /// For each location, its frames, innermost first, and whether the profile asks to drop each.
 pub struct Frames(FxHashMap<u64, Vec<(LocationId, bool)>>);

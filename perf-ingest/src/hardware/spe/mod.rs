@@ -11,7 +11,7 @@
 //! the stage treats those like the kernel's.
 
 mod buffer;
-mod doubts;
+mod faults;
 mod itrace;
 mod metadata;
 mod packets;
@@ -27,7 +27,7 @@ use hists_symbols::bytes::Bytes;
 use rustc_hash::FxHashMap;
 
 use buffer::{Block, Buffer, TimedOperation};
-use doubts::Doubts;
+use faults::TraceFaults;
 pub use itrace::{ALL_EVENTS, Itrace};
 use metadata::{Clock, Metadata};
 use samples::{Circumstances, SampleWriter};
@@ -74,7 +74,7 @@ pub struct SpeDecoder {
     /// The time of each buffer's current operation, with the buffer's position.
     earliest: BinaryHeap<Reverse<(u64, usize)>>,
     operations: u64,
-    doubts: Doubts,
+    faults: TraceFaults,
 }
 
 impl SpeDecoder {
@@ -95,7 +95,7 @@ impl SpeDecoder {
                 self.schedules.add_switch(record, events);
             }
             (kind::AUX, _, true) => {
-                self.doubts.add_flags(record.body.at(16)?.u64()?);
+                self.faults.add_flags(record.body.at(16)?.u64()?);
                 self.last_filled = self.last_filled.max(events.trailer(record).time);
             }
             _ => {}
@@ -180,8 +180,8 @@ impl SpeDecoder {
             self.operations += 1;
             if self.operations.is_multiple_of(writer.period()) {
                 let known = known_thread(&timed, buffer, &self.schedules);
-                self.doubts.without_thread += u64::from(known.is_none());
-                self.doubts.without_time += u64::from(!has_own_time);
+                self.faults.without_thread += u64::from(known.is_none());
+                self.faults.without_time += u64::from(!has_own_time);
                 let (tid, cpu) = (known.unwrap_or(buffer.tid), buffer.cpu);
                 operation.source = operation.source.or(self.like_perf.then_some(0));
                 let data_source = source::data_source(&operation, metadata.codes_of(cpu));
@@ -199,7 +199,7 @@ impl SpeDecoder {
     pub fn notes(&mut self, has_times: bool) -> Vec<Note> {
         self.buffers.iter_mut().for_each(|buffer| buffer.reader.abandon());
         let damaged = self.buffers.iter().map(|buffer| buffer.reader.damaged).sum();
-        self.doubts.notes(damaged, has_times)
+        self.faults.notes(damaged, has_times)
     }
 }
 

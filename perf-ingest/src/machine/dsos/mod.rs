@@ -23,7 +23,7 @@ const GRACE_SWEEPS: u8 = 8;
 /// What tells DSOs apart. The generations of their inodes are compared separately, as one may be
 /// unknown.
 #[derive(PartialEq, Eq, Hash)]
-struct Identity {
+struct DsoKey {
     name: String,
     path: PathBuf,
     device: u64,
@@ -38,7 +38,7 @@ pub struct Dsos {
     pub(super) family: Family,
     open_files: OpenFiles,
     dsos: FxHashMap<DsoId, Dso>,
-    by_identity: FxHashMap<Identity, DsoId>,
+    by_key: FxHashMap<DsoKey, DsoId>,
     /// The DSOs of the inode that was last mapped from each path. The containers of one image each
     /// show it on a device of their own.
     latest_of_path: FxHashMap<PathBuf, Vec<DsoId>>,
@@ -65,7 +65,7 @@ impl Dsos {
             family: Family::default(),
             open_files: OpenFiles::default(),
             dsos: [(DsoId::UNKNOWN, Dso::default())].into_iter().collect(),
-            by_identity: FxHashMap::default(),
+            by_key: FxHashMap::default(),
             latest_of_path: FxHashMap::default(),
             kernel_size: 0,
             kernel: DsoId::UNKNOWN,
@@ -104,9 +104,9 @@ impl Dsos {
 
     /// The DSOs whose build id is the one that perf has listed for their path.
     pub fn with_listed_build_ids(&self) -> impl Iterator<Item = DsoId> {
-        let is_listed = |Dso { wanted, has_own_build_id, .. }: &Dso| {
-            let is_last_file = wanted.kind == ObjectKind::File && !wanted.superseded;
-            is_last_file && !has_own_build_id && !wanted.build_id.is_empty()
+        let is_listed = |Dso { identity, has_own_build_id, .. }: &Dso| {
+            let is_last_file = identity.kind == ObjectKind::File && !identity.superseded;
+            is_last_file && !has_own_build_id && !identity.build_id.is_empty()
         };
         self.dsos.iter().filter(move |(_, dso)| is_listed(dso)).map(|(&id, _)| id)
     }
@@ -120,7 +120,7 @@ impl Dsos {
     pub fn binary(&self, id: DsoId) -> Opened {
         let dso = self.get(id);
         let opened = self.open_files.get(&dso.slot, || self.finder.find(&self.identity(id)));
-        opened.map_err(|cause| match (dso.generator, dso.wanted.kind) {
+        opened.map_err(|cause| match (dso.generator, dso.identity.kind) {
             // The names of .NET's code are never in the file that it maps.
             (generator @ Some(_), ObjectKind::File) => {
                 Cause { generator, ..Reason::NoJitMap.into() }
@@ -156,7 +156,7 @@ impl Dsos {
                 code: binary.code_ranges(),
                 needed: binary.needed_libraries(),
             };
-            let identity = ObjectIdentity { origin, ..dso.wanted.clone() };
+            let identity = ObjectIdentity { origin, ..dso.identity.clone() };
             self.finder.find(&identity).map(layout).unwrap_or_default()
         })
     }
@@ -164,19 +164,19 @@ impl Dsos {
     /// Returns the id of an equal DSO, and adds `dso` if there is none.
     pub(super) fn intern(&mut self, dso: Dso) -> DsoId {
         let ObjectIdentity { kind, path, inode, inode_generation, build_id, load_address, .. } =
-            dso.wanted.clone();
+            dso.identity.clone();
         let is_low_vdso = kind == ObjectKind::Vdso && load_address >> 32 == 0;
         let (name, device) = (dso.name.clone(), dso.device);
-        let identity = Identity { name, path: path.clone(), device, inode, build_id, is_low_vdso };
+        let key = DsoKey { name, path: path.clone(), device, inode, build_id, is_low_vdso };
         // Inodes are reused at once, under a new generation. A zero means unknown.
         let same_generation = |id: &DsoId| {
-            let known = self.get(*id).wanted.inode_generation;
+            let known = self.get(*id).identity.inode_generation;
             known == inode_generation || known == 0 || inode_generation == 0
         };
-        let known = self.by_identity.get(&identity).copied().filter(same_generation);
+        let known = self.by_key.get(&key).copied().filter(same_generation);
         let id = known.unwrap_or_else(|| {
             let id = self.add(dso);
-            self.by_identity.insert(identity, id);
+            self.by_key.insert(key, id);
             id
         });
         if inode != 0 {
@@ -193,13 +193,14 @@ impl Dsos {
             return;
         }
         let (old, new) = (latest.first().map(|first| &self.dsos[first]), &self.dsos[&id]);
-        let is_other_file =
-            old.is_some_and(|old| old.wanted.inode != new.wanted.inode || old.device == new.device);
+        let is_other_file = old.is_some_and(|old| {
+            old.identity.inode != new.identity.inode || old.device == new.device
+        });
         let superseded = if is_other_file { std::mem::take(latest) } else { Vec::new() };
         latest.push(id);
         for (id, superseded) in superseded.into_iter().map(|id| (id, true)).chain([(id, false)]) {
             if let Some(dso) = self.dsos.get_mut(&id) {
-                dso.wanted.superseded = superseded && !dso.has_own_build_id;
+                dso.identity.superseded = superseded && !dso.has_own_build_id;
             }
         }
     }
@@ -215,7 +216,7 @@ impl Dsos {
     /// now. JIT files that have changed will be read again.
     pub fn refresh(&mut self, features: &Features, recording: RecordingContext) {
         self.describe(features, recording);
-        self.reopen_outdated(|wanted| wanted.kind == ObjectKind::Jit);
+        self.reopen_outdated(|identity| identity.kind == ObjectKind::Jit);
     }
 
     /// As [`Self::refresh`], but no file will be read again.
@@ -223,20 +224,20 @@ impl Dsos {
         self.finder.set_recording(RecordingContext { kernel_size: self.kernel_size, ..recording });
         self.finder.set_embedded_symbols(Arc::clone(&features.simpleperf.symbols));
         // The kernel's build id is in its mapping or, from older recorders, in the table of ids.
-        let mapped_id = Some(&self.get(self.kernel).wanted.build_id).filter(|id| !id.is_empty());
+        let mapped_id = Some(&self.get(self.kernel).identity.build_id).filter(|id| !id.is_empty());
         let listed_id = || features.build_ids.get(features.kernel_path.as_ref()?);
         let kernel_build_id = mapped_id.or_else(listed_id).cloned().unwrap_or_default();
         for dso in self.dsos.values_mut() {
             dso.learn_build_id(features);
-            if matches!(dso.wanted.kind, ObjectKind::Module | ObjectKind::Vdso) {
-                dso.wanted.kernel_build_id.clone_from(&kernel_build_id);
+            if matches!(dso.identity.kind, ObjectKind::Module | ObjectKind::Vdso) {
+                dso.identity.kernel_build_id.clone_from(&kernel_build_id);
             }
         }
     }
 
     /// Reopens the files of the DSOs that pass `test`, if they have changed.
     pub fn reopen_outdated(&mut self, test: impl Fn(&ObjectIdentity) -> bool) {
-        for dso in self.dsos.values_mut().filter(|dso| test(&dso.wanted)) {
+        for dso in self.dsos.values_mut().filter(|dso| test(&dso.identity)) {
             dso.slot.retain(|opened| {
                 let is_current = opened.as_ref().is_ok_and(|binary| !binary.is_outdated());
                 if !is_current {
@@ -255,7 +256,7 @@ impl Dsos {
             dso.mappers.retain(|&(pid, _)| self.family.knows(pid));
             dso.idle_sweeps <= GRACE_SWEEPS
         });
-        self.by_identity.retain(|_, id| self.dsos.contains_key(id));
+        self.by_key.retain(|_, id| self.dsos.contains_key(id));
         self.latest_of_path.retain(|_, ids| {
             ids.retain(|id| self.dsos.contains_key(id));
             !ids.is_empty()

@@ -9,7 +9,7 @@ use crate::machine::address_space::DsoId;
 use crate::machine::dso::{Witness, is_injected};
 
 /// The most processes through whose `/proc` entries a file is looked for.
-const MOST_SIGHTINGS: usize = 8;
+const MOST_PROCESS_MAPPINGS: usize = 8;
 
 /// The most distinct code mappings that are remembered for a file. Most files have one.
 const MOST_CODE_MAPPINGS: usize = 16;
@@ -17,7 +17,7 @@ const MOST_CODE_MAPPINGS: usize = 16;
 impl Dsos {
     /// All that the recording has said about a DSO so far.
     pub fn identity(&self, id: DsoId) -> ObjectIdentity {
-        ObjectIdentity { origin: self.origin(id), ..self.get(id).wanted.clone() }
+        ObjectIdentity { origin: self.origin(id), ..self.get(id).identity.clone() }
     }
 
     /// What the recording tells of where a DSO's file is: its device, and the processes through
@@ -26,7 +26,7 @@ impl Dsos {
         let dso = self.get(id);
         let latest_first = dso.mappers.iter().rev().copied();
         let mut mappers =
-            Vec::from_iter(self.family.survivors(latest_first.clone()).take(MOST_SIGHTINGS));
+            Vec::from_iter(self.family.survivors(latest_first.clone()).take(MOST_PROCESS_MAPPINGS));
         let has_ended = mappers.is_empty() && !dso.mappers.is_empty();
         if has_ended {
             // A leader may have exited before its other threads.
@@ -37,7 +37,7 @@ impl Dsos {
             ancestors.extend(Some(ancestor).filter(|pid| !ancestors.contains(pid)));
         }
         let sighting = |&(pid, Witness { address, dso }): &(i32, Witness)| {
-            let ObjectIdentity { inode, path, .. } = &self.get(dso).wanted;
+            let ObjectIdentity { inode, path, .. } = &self.get(dso).identity;
             ProcessMapping { pid, address, inode: *inode, path: path.clone() }
         };
         Origin {
@@ -75,7 +75,7 @@ impl Dsos {
     /// Notes how and when a file's code was mapped, which a copy of the file is checked against.
     pub(in crate::machine) fn note_code_mapping(&mut self, id: DsoId, moment: u64, mmap: &Mmap) {
         let Some(dso) = self.dsos.get_mut(&id) else { return };
-        let (&Mmap { start, offset, size, .. }, known) = (mmap, &mut dso.wanted.code_mappings);
+        let (&Mmap { start, offset, size, .. }, known) = (mmap, &mut dso.identity.code_mappings);
         if known.is_empty() && !is_injected(&dso.name) {
             dso.first_mapped = moment;
         }

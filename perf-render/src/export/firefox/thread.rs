@@ -270,8 +270,5 @@ pub fn milliseconds(nanoseconds: u64) -> f64 {
 
 /// Whether a series' periods are nanoseconds, and so show how busy a thread was.
 fn is_clock(profile: &Profile, series: SeriesId) -> bool {
-    let event = &profile.meta.series[series.index()].event;
-    has_intervals(profile, series)
-        || event.starts_with("cpu-clock")
-        || event.starts_with("task-clock")
+    has_intervals(profile, series) || profile.meta.series[series.index()].is_clock()
 }

@@ -1,6 +1,7 @@
 //! Chooses pprof's sample types, and converts each sample's costs to the integers that pprof needs.
 
 use hists_core::Result;
+use hists_core::engine::diff::repetitions;
 use hists_core::model::*;
 use hists_core::pprof::ValueType;
 use hists_core::report::{Mode, Report};
@@ -79,9 +80,9 @@ impl Values {
             }
             values.slots[id.index()] = Slot {
                 position: values.types.len() - 2,
-                runs: stack_samples::repetitions(profile, id),
+                runs: repetitions(&profile.meta, id),
                 is_baseline: is_diff && series.side == 0,
-                remainders: [stack_samples::repetitions(profile, id) / 2; 2],
+                remainders: [repetitions(&profile.meta, id) / 2; 2],
             };
         }
         if events == 0 {
@@ -152,8 +153,7 @@ impl Values {
 }
 
 fn unit<'a>(profile: &'a Profile, report: &Report, series: SeriesId) -> &'a str {
-    let event = &profile.meta.series[series.index()].event;
-    let is_clock = ["cpu-clock", "task-clock"].iter().any(|clock| event.starts_with(clock));
+    let is_clock = profile.meta.series[series.index()].is_clock();
     let unit = profile.unit(series).or(is_clock.then_some("nanoseconds"));
     unit.filter(|_| report.query.mode == Mode::Samples).unwrap_or("count")
 }

@@ -83,7 +83,7 @@ impl Cells {
     /// For each cell, a string that tells apart the functions which have one name. The page matches
     /// the entries of two sections by it, so the strings are empty unless `is_needed` says that the
     /// page will do so.
-    pub fn pack_homes(&self, is_needed: bool, strings: &mut Strings) -> Packed {
+    pub fn pack_function_identities(&self, is_needed: bool, strings: &mut Strings) -> Packed {
         let home = |&(.., value): &(CellId, usize, Value)| match value {
             Value::Symbol { object, start, .. } if is_needed => {
                 strings.add(&format!("{}:{start:x}", object.0))

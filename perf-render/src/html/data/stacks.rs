@@ -223,7 +223,7 @@ impl<'a> Stacks<'a> {
         let has_ratios = profile.meta.columns.iter().any(|it| ratios::formula(it).is_some());
         let [contexts, mut places] = [&self.contexts, &self.places].map(|cells| {
             let mut packed = cells.pack(profile, strings);
-            packed["home"] = json!(cells.pack_homes(has_ratios, strings));
+            packed["home"] = json!(cells.pack_function_identities(has_ratios, strings));
             packed
         });
         places["passes"] = json!(self.places.pack_passes(profile, report));
