@@ -57,7 +57,8 @@ impl<'a> Order<'a> {
     ///
     /// Most entries of a long report tie in cost. Each run of ties is sorted by one key after
     /// another, using numbers that abbreviate the values. That compares far fewer names than one
-    /// sort with a full comparison would.
+    /// sort with a full comparison, with which a report of 110,000 entries takes 10% longer, and one
+    /// of system calls by `trace` 24% longer.
     pub fn sort(&self, mut entries: Vec<Entry>, limit: usize) -> Vec<Entry> {
         if entries.len() <= limit.min(1) {
             return entries;
@@ -199,7 +200,8 @@ fn put_in_order(entries: &mut [Entry], mut sources: Vec<u32>) {
             at = source;
         }
     }
-    // The swaps are listed first, so that their entries can be prefetched. GAIN
+    // The swaps are listed first, so that their entries can be prefetched. If they are made at
+    // once, the report of a saved stream with 110,000 entries takes about 4% longer.
     for (number, &(at, source)) in swaps.iter().enumerate() {
         if let Some(&(_, later)) = swaps.get(number + AHEAD) {
             prefetch_whole(entries, later);

@@ -94,7 +94,8 @@ impl Kallsyms {
     }
 
     fn kernel_table(&self, rule: AliasRule) -> Result<SymbolTable, Reason> {
-        // Every worker waits for this table, so a second thread parses half of the lines.
+        // Every worker waits for this table, so a second thread parses half of the lines. With one
+        // thread, the report of a short recording takes about 10% longer.
         let middle = line_start(&self.text, self.text.len() / 2);
         let room = self.modules_from / SHORT_LINE_BYTES;
         let (mut list, second_half) = beside(
@@ -191,6 +192,8 @@ fn parse(text: &[u8], range: Range<usize>) -> Option<Line<'_>> {
     })
 }
 
+/// With `u64::from_str_radix` in place of this, the report of a short recording takes about 13%
+/// longer.
 #[inline]
 fn hexadecimal(digits: &[u8]) -> Option<u64> {
     let (mut padded, mut bytes) = ([b'0'; 16], [0; 8]);

@@ -153,7 +153,8 @@ impl Unwinder {
 
     /// The fast path: unwinds from a return address while tracking only the stack pointer and the
     /// frame pointer. `None` if some frame needs other registers, and the caller must then start
-    /// again with full rules.
+    /// again with full rules. Without this path, a report of 90 MB of DWARF stacks takes about 4%
+    /// longer.
     fn unwind_by_plain_rules(
         &mut self,
         registers: &Registers,

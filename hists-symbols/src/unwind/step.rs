@@ -77,7 +77,7 @@ impl<'a> Stack<'a> {
         self.read(address).ok().map(|word| word & self.address_mask)
     }
 
-    /// Does what [`Self::leave_by_rule`] does, several times faster, for a plain rule.
+    /// Does what [`Self::leave_by_rule`] does, with less work, for a plain rule.
     #[inline]
     pub fn leave_by_plain_rule(&self, at: &mut Pointers, rule: PlainRule) -> Result<(), StackEnd> {
         let base = if rule.by_frame_pointer { at.frame.ok_or(StackEnd::Lost)? } else { at.stack };

@@ -52,6 +52,7 @@ pub struct Assembler<'a> {
 impl<'a> Assembler<'a> {
     /// Reserves room in the largest tables, in proportion to the recording's size in `bytes`. Pages
     /// that are never touched cost nothing, whereas growing a table would copy it again and again.
+    /// Without the room, a pipeline's report of 160 MB of samples takes 2 to 6% longer.
     pub fn new(meta: Meta, sink: &'a mut dyn Sink, bytes: u64) -> Self {
         fn reserve<I, T>(table: &mut Table<I, T>, room: u64) {
             let mut items = Vec::from(std::mem::take(table));

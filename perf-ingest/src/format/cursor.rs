@@ -158,12 +158,8 @@ impl<'a> Words<'a> {
     /// The length of the longest suffix that both arrays have in common.
     #[inline]
     pub fn common_suffix(self, other: Self) -> usize {
-        fn equal_ends<T: PartialEq>(a: &[T], b: &[T]) -> usize {
-            a.iter().rev().zip(b.iter().rev()).take_while(|(a, b)| a == b).count()
-        }
-        let (a, b) = (self.words, other.words);
-        let coarse = 4 * equal_ends::<[_; 4]>(a.as_rchunks().1, b.as_rchunks().1);
-        coarse + equal_ends(&a[..a.len() - coarse], &b[..b.len() - coarse])
+        let pairs = self.words.iter().rev().zip(other.words.iter().rev());
+        pairs.take_while(|(own, other)| own == other).count()
     }
 
     /// The words before the first that passes `test`, and the rest.

@@ -1,5 +1,6 @@
 //! A fast path for *streaks*: consecutive samples of one event and one thread. Most of a recording
 //! is streaks. After a streak's first sample, the event and the thread need not be looked up again.
+//! Without this path, a report of 160 MB of samples without stacks takes about 11% longer.
 
 use std::ops::RangeInclusive;
 

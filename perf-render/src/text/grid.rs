@@ -54,9 +54,7 @@ struct Name {
 }
 
 fn pad(line: &mut String, spaces: usize) {
-    const RUN: &str = "                                ";
-    (0..spaces / RUN.len()).for_each(|_| line.push_str(RUN));
-    line.push_str(&RUN[..spaces % RUN.len()]);
+    line.extend(std::iter::repeat_n(' ', spaces));
 }
 
 fn cut(text: &mut String, width: usize) {

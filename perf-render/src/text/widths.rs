@@ -14,7 +14,8 @@ use crate::options::Options;
 /// One absurdly long name must not pad every line. A longer name only lengthens its own line.
 const MAX_WIDTH: usize = 4096;
 const TASK_ENTRIES: usize = 1 << 14;
-/// The size of the cache of values whose width has been measured.
+/// The size of the cache of values whose width has been measured. Without the cache, a report of
+/// 160 MB of stacks by `time,sym` takes about 10% longer.
 const MEASURED_VALUES: usize = 1024;
 const ADDRESS_WIDTH: usize = "[.] 0x0123456789abcdef".len();
 

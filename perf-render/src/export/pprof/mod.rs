@@ -37,17 +37,10 @@ pub fn write(out: &mut dyn Write, profile: &Profile, report: &Report, ui: &Ui) -
     let mut locations = Locations::new(profile, &mut strings);
     let mut packed = GzipWriter::new(out, Compression::fast());
     let mut pending = PendingSamples::default();
-    // Neighbouring samples nearly always have the same labels, which are slow to look up.
-    let (mut last_source, mut last_values, mut rest) = (None, Vec::new(), pprof::Sample::default());
+    let mut rest = pprof::Sample::default();
     stack_samples::each(profile, report, |sample| {
         locations.add(sample.frames, &mut strings);
-        let source = Some((sample.row.thread, sample.row.series));
-        let pairs = report.query.keys.iter().zip(sample.values);
-        let labelled = pairs.filter(|&(&key, _)| is_label(key)).map(|(_, &value)| value);
-        if last_source != source || !labelled.clone().eq(last_values.iter().copied()) {
-            (last_source, last_values) = (source, labelled.collect());
-            rest.labels = labels(profile, report, &sample, &values, &mut strings);
-        }
+        rest.labels = labels(profile, report, &sample, &values, &mut strings);
         rest.values = values.of(&sample)?;
         if pending.push(sample.frames, &rest) {
             pending.write(&locations, &mut packed)?;

@@ -41,7 +41,7 @@ impl PendingSamples {
             let (mut bytes, mut ids) = (Vec::new(), Vec::new());
             for (frames, other_fields) in samples {
                 ids.clear();
-                locations.for_each_id(*frames, |id| push_varint(id, &mut ids));
+                locations.for_each_id(*frames, |id| encode_varint(id, &mut ids));
                 // A field's key takes one byte.
                 let of_ids = 1 + encoded_len_varint(ids.len() as u64) + ids.len();
                 start_field(SAMPLE_FIELD, of_ids + other_fields.len(), &mut bytes);
@@ -61,14 +61,4 @@ impl PendingSamples {
 fn start_field(field: u32, length: usize, out: &mut Vec<u8>) {
     encode_key(field, WireType::LengthDelimited, out);
     encode_varint(length as u64, out);
-}
-
-/// The same as [`encode_varint`], which goes through a trait for every byte and is not inlined.
-#[inline]
-fn push_varint(mut number: u64, out: &mut Vec<u8>) {
-    while number >= 0x80 {
-        out.push(number as u8 | 0x80);
-        number >>= 7;
-    }
-    out.push(number as u8);
 }
