@@ -4,7 +4,7 @@
 use clap::ValueEnum;
 use hists_core::text::printable;
 
-use crate::costs::Event;
+use crate::hits::Event;
 use crate::options::{Options, PercentType};
 
 /// An instruction or a line with at least this percentage of the cost is worth a look, as in perf.

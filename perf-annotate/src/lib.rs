@@ -16,6 +16,7 @@ mod costs;
 mod data_types;
 mod diff;
 mod functions;
+mod hits;
 mod layout;
 mod listing;
 mod options;

@@ -6,12 +6,10 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use hists_core::Result;
-use hists_core::model::Note;
-use hists_symbols::{Debuginfod, Finder, RecordingContext, SearchOptions};
+use hists_symbols::{Finder, RecordingContext, SearchOptions};
 
 use crate::convert::{Addresses, Settings};
 use crate::input::{Recording, Scanner};
-use crate::machine::Dsos;
 use crate::{Options, meta};
 
 /// perf's clock may differ from the time since boot by this offset, plus one part in `CLOCK_DRIFT`.
@@ -19,9 +17,6 @@ const CLOCK_OFFSET: Duration = Duration::from_secs(1);
 const CLOCK_DRIFT: u32 = 10_000;
 /// Files are dated by a clock that may tick this slowly.
 const DATE_ERROR: Duration = Duration::from_millis(20);
-
-/// At most this many objects get a line about their missing inlined functions.
-const LISTED_OBJECTS: usize = 5;
 
 /// When a recording's file was created, and last written. A pipe has neither.
 #[derive(Clone, Copy)]
@@ -130,23 +125,4 @@ fn is_copy(scanner: &Scanner, dates: Dates) -> bool {
 
 fn kernel_release(scanner: &Scanner) -> Option<String> {
     Some(scanner.features.os_release.clone()).filter(|text| !text.is_empty())
-}
-
-/// What has gone wrong with downloads and debug data. Missing names have their own lines.
-pub fn notes(dsos: &Dsos) -> Vec<Note> {
-    let note = |kind: &str, text| Note { kind: kind.into(), text, severe: false };
-    let warnings = dsos.finder().debuginfod().map(Debuginfod::warnings).unwrap_or_default();
-    let mut notes = Vec::from_iter(warnings.into_iter().map(|text| note("debuginfod", text)));
-    let missing = dsos.open_binaries().into_iter().filter_map(|(dso, binary)| {
-        let cause = binary.missing_inlines()?;
-        Some(format!("inlined functions are missing in {}: {cause}", dso.title()))
-    });
-    let mut lines = Vec::from_iter(missing);
-    lines.dedup();
-    if lines.len() > LISTED_OBJECTS + 1 {
-        let more = lines.drain(LISTED_OBJECTS..).count();
-        lines.push(format!("inlined functions are missing in {more} more objects"));
-    }
-    notes.extend(lines.into_iter().map(|text| note("inlines", text)));
-    notes
 }

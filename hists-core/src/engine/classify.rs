@@ -8,14 +8,14 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::selection::SelectionFilter;
 use super::stack_path::StackPath;
 use super::value_lists::ValueLists;
 use super::values::{ByFunction, Values};
 use super::weigher::Weigher;
 use crate::Result;
 use crate::model::*;
-use crate::names::NamePattern;
-use crate::report::{Cell, Key, Mode, Query, Value};
+use crate::report::{Key, Mode, Query, Value};
 
 typed_ids! {
     /// Identifies the values of the keys that apply to a whole row, such as `comm` and `cpu`.
@@ -37,64 +37,18 @@ pub(super) struct Contribution {
     pub period: u64,
 }
 
-/// Applies one of the query's selections, and caches the result for each value.
-struct SelectionFilter<'a> {
-    key: Key,
-    /// Whether each name has matched anything yet.
-    matched: FxHashMap<&'a str, bool>,
-    /// The names that are short names, each with the pattern of its full names.
-    abbreviated: Vec<(&'a str, NamePattern)>,
-    cache: FxHashMap<(Value, StrId), bool>,
-}
-
-impl SelectionFilter<'_> {
-    /// `alias` is another name for the value: an object's path.
-    fn passes(&mut self, profile: &Profile, value: Value, alias: StrId) -> bool {
-        *self.cache.entry((value, alias)).or_insert_with(|| {
-            let cell = Cell::new(profile, self.key, value).in_full();
-            let strings = &profile.tables.strings;
-            let short = match value {
-                Value::Task { id, .. } => id.to_string(),
-                Value::Symbol { name, .. } => strings[name].clone(),
-                _ => strings[alias].clone(),
-            };
-            let mut mark =
-                |name: &str| self.matched.get_mut(name).map(|seen| *seen = true).is_some();
-            // All spellings are tried, without stopping at the first match. If the user gave two
-            // spellings of one value, the second would otherwise be reported as matching nothing.
-            let stem = Some(crate::source::unqualified(&short))
-                .filter(|stem| *stem != short && matches!(value, Value::Symbol { start: 0, .. }));
-            let spellings = || [cell.name().into_owned(), cell.to_string(), short.clone()];
-            let abbreviations = (self.abbreviated.iter())
-                .filter(|(_, pattern)| spellings().iter().any(|name| pattern.is_match(name)));
-            abbreviations.fold(false, |any, (name, _)| mark(name) | any)
-                | mark(&cell.name())
-                | mark(&cell.to_string())
-                | (!short.is_empty() && mark(&short))
-                | stem.is_some_and(mark)
-        })
-    }
-}
-
 /// The keys and selections that make up either contexts or places, with the distinct values seen so
 /// far.
-struct KeyGroup<'a, I> {
+struct KeyGroup<I> {
     keys: Vec<Key>,
-    filters: Vec<SelectionFilter<'a>>,
+    filters: Vec<SelectionFilter>,
     seen: ValueLists<I>,
 }
 
-impl<'a, I: Id> KeyGroup<'a, I> {
-    fn new(query: &'a Query, belongs: impl Fn(Key) -> bool) -> Self {
+impl<I: Id> KeyGroup<I> {
+    fn new(query: &Query, belongs: impl Fn(Key) -> bool) -> Self {
         let selections = query.selections.iter().filter(|selection| belongs(selection.key));
-        let filters = selections.map(|selection| SelectionFilter {
-            key: selection.key,
-            matched: selection.names.iter().map(|name| (name.as_str(), false)).collect(),
-            abbreviated: (selection.names.iter())
-                .filter_map(|name| Some((name.as_str(), NamePattern::of_short_name(name)?)))
-                .collect(),
-            cache: FxHashMap::default(),
-        });
+        let filters = selections.map(SelectionFilter::new);
         let keys = Vec::from_iter(query.keys.iter().copied().filter(|&key| belongs(key)));
         Self { seen: ValueLists::new(keys.len()), keys, filters: filters.collect() }
     }
@@ -128,8 +82,8 @@ pub(super) struct Classifier<'a> {
     pub values: Values<'a>,
     /// For each of the query's keys, whether it is part of the place, and not of the context.
     of_location: Vec<bool>,
-    contexts: KeyGroup<'a, ContextId>,
-    places: KeyGroup<'a, PlaceId>,
+    contexts: KeyGroup<ContextId>,
+    places: KeyGroup<PlaceId>,
     /// Whether any key or selection reads a row's processor or its time. Otherwise rows that differ
     /// only in those share one item of `context_of`.
     reads_cpu_or_time: bool,
@@ -192,7 +146,7 @@ impl<'a> Classifier<'a> {
     }
 
     #[inline(always)]
-    fn context(&mut self, row: &Row) -> Option<ContextId> {
+    pub fn context(&mut self, row: &Row) -> Option<ContextId> {
         let (cpu, time) = if self.reads_cpu_or_time { (row.cpu, row.time) } else { (0, 0) };
         let inputs = (row.thread, row.labels, cpu, time, self.values.parent(row.stack));
         if let Some((_, context)) = self.last_context.filter(|(last, _)| *last == inputs) {
@@ -215,7 +169,7 @@ impl<'a> Classifier<'a> {
         context
     }
 
-    fn classify_row(&mut self, row: &Row, branch: Option<&Branch>) -> Option<ContextId> {
+    pub fn classify_row(&mut self, row: &Row, branch: Option<&Branch>) -> Option<ContextId> {
         if self.query.exclude_other && self.values.parent(row.stack) == StrId::EMPTY {
             return None;
         }
@@ -325,13 +279,11 @@ impl<'a> Classifier<'a> {
 
     /// The names in the query's selections that nothing has matched.
     pub fn unmatched(&self) -> Vec<(Key, String)> {
-        let mut unmatched = Vec::new();
-        for filter in self.contexts.filters.iter().chain(&self.places.filters) {
-            let mut names: Vec<_> = filter.matched.iter().filter(|(_, seen)| !**seen).collect();
-            names.sort();
-            unmatched.extend(names.into_iter().map(|(name, _)| (filter.key, (*name).to_owned())));
-        }
-        unmatched
+        let filters = self.contexts.filters.iter().chain(&self.places.filters);
+        let of_filter = |filter: &SelectionFilter| {
+            Vec::from_iter(filter.names.unmatched().into_iter().map(|it| (filter.key, it.into())))
+        };
+        filters.flat_map(of_filter).collect()
     }
 
     pub fn into_index(self) -> EntryIndex {
@@ -357,44 +309,5 @@ impl EntryIndex {
             groups[usize::from(group)].push(value);
         }
         Some((self.contexts.position(&groups[0])?, self.places.position(&groups[1])?))
-    }
-}
-
-/// Finds the entry that holds a row's cost, for example to list the rows behind an entry.
-pub struct Membership<'a>(Classifier<'a>);
-
-impl<'a> Membership<'a> {
-    /// For the entries that `query` makes of `profile`.
-    pub fn new(profile: &'a Profile, query: &'a Query) -> Result<Self> {
-        Classifier::new(profile, query).map(Self)
-    }
-
-    /// The values of the entry that holds the Self of `row`, unless the query rejects it.
-    pub fn values(&mut self, row: &Row) -> Option<Vec<Value>> {
-        let (context, place) = (self.0.context(row)?, self.0.place(row.location)?);
-        Some(self.0.join(context, place))
-    }
-
-    /// A number that two rows share if and only if they have the same [`values`](Self::values).
-    #[inline]
-    pub fn entry_number(&mut self, row: &Row) -> Option<u64> {
-        let (context, place) = (self.0.context(row)?, self.0.place(row.location)?);
-        Some(u64::from(context.0) << 32 | u64::from(place.0))
-    }
-
-    /// The values of the entry that holds `branch` of `row` in [`Mode::Branches`].
-    pub fn branch_values(&mut self, row: &Row, branch: &Branch) -> Option<Vec<Value>> {
-        let (context, place) = (self.0.classify_row(row, Some(branch))?, self.0.place(branch.to)?);
-        Some(self.0.join(context, place))
-    }
-
-    /// The value that [`Key::Symbol`] has at `location`.
-    pub fn symbol(&self, location: LocationId) -> Value {
-        self.of_location(Key::Symbol, location)
-    }
-
-    /// The value at `location` of a key that is [of the location](Key::is_of_location).
-    pub fn of_location(&self, key: Key, location: LocationId) -> Value {
-        self.0.values.of_location(key, location)
     }
 }

@@ -6,10 +6,12 @@
 //! always carry the full names.
 
 mod arguments;
+mod chosen;
 mod pattern;
 mod short;
 
 pub use arguments::{is_within_arguments, without_arguments};
+pub use chosen::ChosenNames;
 pub use pattern::{NamePattern, containing, elided_arguments_regex, regex_error};
 pub use short::{ShortNames, shorten_names};
 

@@ -8,7 +8,8 @@ use hists_core::{Result, keys};
 use rustc_hash::FxHashMap;
 
 use super::rows::{access_columns, chosen_rows};
-use crate::costs::{CountedRow, Event, Hits};
+use crate::costs::CountedRow;
+use crate::hits::{Event, Hits};
 use crate::layout::{Role, TextSpan, span};
 use crate::listing::Annotator;
 use crate::options::PercentType;

@@ -19,8 +19,9 @@ use hists_core::{Error, Result};
 use rustc_hash::FxHashMap;
 
 use self::rows::{access_columns, chosen_rows};
-use crate::costs::{CountedRow, Event, Hits, heat};
+use crate::costs::CountedRow;
 use crate::functions::FunctionId;
+use crate::hits::{Event, Hits, heat};
 use crate::listing::Annotator;
 
 /// How many types an error offers in place of one that has no samples.

@@ -7,7 +7,7 @@ use hists_core::data_types::{CACHE_LINE, Layout, MemberKind};
 use hists_core::report::percent;
 
 use super::TypeListing;
-use crate::costs::Hits;
+use crate::hits::Hits;
 use crate::layout::{
     Columns, Line, Role, Settings, TextSpan, event_columns, event_summaries, span,
 };

@@ -8,7 +8,7 @@ use hists_core::engine::{arrange, collapse};
 use hists_core::model::{Id, Location, LocationId, Profile, Row, StrId, Symbol, Thread};
 use hists_core::report::{Comparison, Key, Method, Query, Value};
 
-use crate::costs::Hits;
+use crate::hits::Hits;
 
 /// The cost of a function, or of one part of it, on both sides.
 #[derive(Clone, Copy, Debug, Default)]

@@ -22,7 +22,7 @@ use self::change::PartRow;
 use self::choose::Counterparts;
 use self::notes::Note;
 use self::sides::{Side, runs};
-use crate::costs::Hits;
+use crate::hits::Hits;
 use crate::listing::{Annotator, Instruction, InstructionSource, Listing};
 use crate::options::PercentType;
 

@@ -1,11 +1,12 @@
 //! Lays the two sides of a function out in lines and columns, for both the text output and the
 //! interactive view.
 
+use hists_core::report::Verdict;
 use hists_core::terminal::shorten;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Change, Diff, NEW, OLD, Scale};
-use crate::costs::Hits;
+use crate::hits::Hits;
 use crate::layout::{Columns, Line, Role, Settings, TextSpan, WARM, counted, plain, span};
 use crate::listing::{instruction_text, source_text};
 
@@ -216,9 +217,9 @@ fn cell(scale: Scale, column: Column, change: &Change) -> TextSpan {
 }
 
 fn trend(change: &Change) -> Role {
-    match change.comparison.verdict() {
-        "slower" => Role::Slower,
-        "faster" => Role::Faster,
+    match change.comparison.judged() {
+        Some(Verdict::Slower) => Role::Slower,
+        Some(Verdict::Faster) => Role::Faster,
         _ => Role::Faint,
     }
 }

@@ -2,7 +2,7 @@
 
 use hists_core::model::Meta;
 
-use crate::costs::Hits;
+use crate::hits::Hits;
 use crate::listing::Listing;
 
 /// The index of the baseline in every array that has an item for each side.

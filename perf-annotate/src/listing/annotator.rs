@@ -15,8 +15,9 @@ use hists_symbols::{Binary, LARGEST_FUNCTION, SymbolRef};
 use super::instruction::{BlockRuns, Instruction};
 use super::model::Listing;
 use crate::binaries::Binaries;
-use crate::costs::{Costs, Histogram, Queries};
+use crate::costs::{Costs, Queries};
 use crate::functions::{Function, FunctionId, Functions};
+use crate::hits::Histogram;
 use crate::options::Options;
 use crate::sources::{SourceFile, Sources};
 

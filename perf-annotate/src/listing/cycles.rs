@@ -5,7 +5,7 @@
 
 use super::instruction::BlockRuns;
 use super::model::Listing;
-use crate::costs::Histogram;
+use crate::hits::Histogram;
 
 impl Listing {
     /// The percentage of the instructions that some block run covers.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hists_core::listing::INLINED_IN;
 use hists_symbols::disassemble::Decoded;
 
-use crate::costs::{BranchCounts, Hits};
+use crate::hits::{BranchCounts, Hits};
 
 /// One instruction. Samples at any of its bytes count for it.
 #[derive(Clone, Debug, Default)]

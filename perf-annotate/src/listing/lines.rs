@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::instruction::{InstructionSource, SourceLine};
 use super::model::{HotLine, Listing};
-use crate::costs::Hits;
+use crate::hits::Hits;
 use crate::sources::{NoSource, Sources};
 
 impl Listing {

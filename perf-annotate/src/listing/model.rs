@@ -5,8 +5,8 @@ use std::sync::Arc;
 use hists_symbols::disassemble::Flow;
 
 use super::instruction::{BlockRuns, Instruction, SourceLine};
-use crate::costs::{Event, Histogram, Hits, heat};
 use crate::functions::Function;
+use crate::hits::{Event, Histogram, Hits, heat};
 
 /// One function under the events of one table.
 #[derive(Clone, Debug)]

@@ -4,7 +4,7 @@ use hists_symbols::disassemble::Flow;
 
 use super::instruction::{Instruction, InstructionSource};
 use super::model::{HotLine, Listing};
-use crate::costs::Hits;
+use crate::hits::Hits;
 use crate::layout::{
     Columns, Line, Role, Settings, TextSpan, WARM, event_columns, event_summaries, span,
 };

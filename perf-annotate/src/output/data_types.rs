@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::csv::new_table;
 use super::json::event;
-use crate::costs::{Event, Hits};
 use crate::data_types::{Causes, FieldCost, TypeListing};
+use crate::hits::{Event, Hits};
 use crate::options::PercentType;
 
 const FIELD_COLUMNS: &str = "type,event,depth,kind,field,field_type,offset,size,first_bit,bits,\

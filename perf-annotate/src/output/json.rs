@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use hists_symbols::disassemble::Flow;
 use serde_json::{Value, json};
 
-use crate::costs::{Event, Hits};
 use crate::diff::{Change, Diff, NEW, OLD};
+use crate::hits::{Event, Hits};
 use crate::listing::{HotLine, Instruction, Listing, SourceLine};
 use crate::options::PercentType;
 

@@ -4,12 +4,12 @@
 use std::borrow::Cow;
 
 use hists_core::keys;
-use hists_core::model::{Id, LocationId, Profile, Scope, Tables};
-use hists_core::names::NamePattern;
+use hists_core::model::{Id, LocationId, Profile, Scope, Symbol, Tables};
+use hists_core::names::{ChosenNames, NamePattern};
 use hists_core::report::Key;
+use hists_core::source::unqualified;
 use hists_core::stream::{ColumnReader, Fields, Sample};
 use hists_core::{Error, Result};
-use rustc_hash::FxHashMap;
 
 use super::sample::field_column;
 use crate::arguments::name_list;
@@ -32,10 +32,8 @@ struct NameTest<'a> {
     source: KeySource,
     /// Whether any input has had the key.
     is_known: bool,
-    /// The names that pass, each with whether it has matched yet. `None` for a numeric comparison.
-    names: Option<FxHashMap<String, bool>>,
-    /// The names that are short names, each with the pattern of its full names.
-    abbreviated: Vec<(String, NamePattern)>,
+    /// The names that pass. `None` for a numeric comparison.
+    names: Option<ChosenNames>,
 }
 
 /// `--focus` or `--ignore`.
@@ -61,10 +59,7 @@ impl<'a> NameFilter<'a> {
             key,
             source: KeySource::Undeclared,
             is_known: false,
-            abbreviated: (names.iter().flatten())
-                .filter_map(|name| Some((name.clone(), NamePattern::of_short_name(name)?)))
-                .collect(),
-            names: names.map(|names| names.into_iter().map(|name| (name, false)).collect()),
+            names: names.as_deref().map(ChosenNames::new),
         };
         let lists = [
             ("comm", listed(&options.comms)?),
@@ -128,12 +123,9 @@ impl<'a> NameFilter<'a> {
             if !is_known {
                 Key::parse(key, &Default::default())?;
             }
-            let names = names.iter().flatten().filter(|_| *source != KeySource::Number);
-            let unmatched = names.filter(|(_, has_matched)| !**has_matched);
-            warnings.extend(
-                unmatched
-                    .map(|(name, _)| format!("the filter on {key} matches nothing for `{name}`")),
-            );
+            let names = names.iter().filter(|_| *source != KeySource::Number);
+            let warning = |name| format!("the filter on {key} matches nothing for `{name}`");
+            warnings.extend(names.flat_map(ChosenNames::unmatched).map(warning));
         }
         warnings.sort();
         Ok(warnings)
@@ -184,7 +176,12 @@ impl KeySource {
             Self::Key(Key::Run) => {
                 thread.run.map(|run| meta.runs[run.index()].label.as_str().into())
             }
-            Self::Key(_) => text(tables.symbols[location.symbol].name),
+            Self::Key(_) => {
+                // As in a report, a function without an address also answers to its bare name.
+                let Symbol { name, start, .. } = tables.symbols[location.symbol];
+                let stem = (start == 0).then(|| unqualified(&tables.strings[name]).into());
+                return [text(name), stem];
+            }
             Self::Event => Some(meta.series[row.series.index()].event.as_str().into()),
             Self::Undeclared | Self::Number => None,
         };
@@ -194,17 +191,8 @@ impl KeySource {
 
 impl NameTest<'_> {
     fn passes(&mut self, sample: &Sample) -> bool {
-        let Some(names) = self.names.as_mut().filter(|_| self.source != KeySource::Number) else {
-            return true;
-        };
-        let mut passes = false;
-        for spelling in self.source.spellings(sample).into_iter().flatten() {
-            let short = self.abbreviated.iter().filter(|(_, pattern)| pattern.is_match(&spelling));
-            for name in short.map(|(name, _)| name.as_str()).chain([&*spelling]) {
-                passes |= names.get_mut(name).map(|has_matched| *has_matched = true).is_some();
-            }
-        }
-        passes
+        let names = self.names.as_mut().filter(|_| self.source != KeySource::Number);
+        names.is_none_or(|names| names.matches(self.source.spellings(sample).into_iter().flatten()))
     }
 }
 

@@ -38,20 +38,10 @@ pub enum FileKind {
     Archive,
     /// The output of a stage, binary or JSON Lines.
     Stream,
-    /// What `perf script` printed.
-    ScriptText,
-    /// pprof's protocol buffer.
-    Pprof,
-    /// A Parquet file of samples.
-    Parquet,
-    /// Folded stacks.
-    Folded,
     /// Folded stacks with a count for each side of a diff.
     FoldedDiff,
-    /// The stacks that bpftrace or a tool of bcc printed.
-    BpfText,
-    /// A `.cpuprofile` of Node.js or Chrome.
-    CpuProfile,
+    /// Any other profile of another tool.
+    Foreign,
     /// None of these. perf-ingest says what it can about it.
     Unknown,
 }
@@ -92,13 +82,8 @@ fn kind_of(signature: &Signature) -> FileKind {
         Signature::Recording(_) => FileKind::Recording,
         Signature::Archive => FileKind::Archive,
         Signature::Stream => FileKind::Stream,
-        Signature::Foreign(Format::Script(_)) => FileKind::ScriptText,
-        Signature::Foreign(Format::Parquet) => FileKind::Parquet,
-        Signature::Foreign(Format::Pprof) => FileKind::Pprof,
-        Signature::Foreign(Format::Folded { sides: 1 }) => FileKind::Folded,
-        Signature::Foreign(Format::Folded { .. }) => FileKind::FoldedDiff,
-        Signature::Foreign(Format::Bpftrace | Format::Bcc) => FileKind::BpfText,
-        Signature::Foreign(Format::CpuProfile) => FileKind::CpuProfile,
+        Signature::Foreign(Format::Folded { sides: 2.. }) => FileKind::FoldedDiff,
+        Signature::Foreign(_) => FileKind::Foreign,
         Signature::Unknown(_) => FileKind::Unknown,
     }
 }

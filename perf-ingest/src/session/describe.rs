@@ -11,7 +11,7 @@ use crate::convert::{ProcessLabels, SampleFields, Settings};
 use crate::data_types::TypeLabels;
 use crate::durations::{Durations, Elapsed, TimeMode, note_without_switches};
 use crate::trust::CostUnit;
-use crate::{meta, sources, trust};
+use crate::{meta, trust};
 
 impl Session<'_> {
     /// Updates the stream's series and columns, as a pipe can describe new events at any point.
@@ -94,7 +94,7 @@ impl Session<'_> {
         run.notes.extend(output.process_labels.as_ref().and_then(ProcessLabels::note));
         run.notes
             .extend(output.type_labels.as_ref().and_then(|it| it.note(&output.profile.tables)));
-        run.notes.extend(sources::notes(&self.machine.dsos));
+        run.notes.extend(trust::debug_data_notes(&self.machine.dsos));
         Ok(&mut run.notes)
     }
 }

@@ -2,6 +2,7 @@
 
 mod counts;
 mod cuts;
+mod debug_data;
 mod heaviest;
 mod loss;
 mod notes;
@@ -9,6 +10,7 @@ mod shares;
 mod truncation;
 
 pub use counts::{Faults, FoldedFunction, FoldedId, ReasonId, TrustCounts, UnresolvedReason};
+pub use debug_data::debug_data_notes;
 pub use loss::Loss;
 pub use notes::notes;
 pub use shares::{CostUnit, EventIndex};

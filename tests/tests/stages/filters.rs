@@ -294,3 +294,11 @@ fn options_that_need_merged_rows_refuse_single_samples() {
         scratch.run(&format!("perf-collapse in --no-merge {option}")).exits(2).says("--no-merge");
     }
 }
+
+#[test]
+fn a_bare_name_selects_the_same_samples_merged_or_not() {
+    let scratch = with_rows(&["x f(int) 3", "x g(int) 2"]);
+    for collapse in ["in -S f -s sym", "in -S f --no-merge | perf-collapse -s sym"] {
+        assert_eq!(table(&scratch, collapse, "", "-F period"), ["3 [.] f(int)"], "{collapse}");
+    }
+}

@@ -146,19 +146,39 @@ pub struct Comparison {
     pub interval: Option<(f64, Option<f64>)>,
 }
 
+/// What a confidence interval says of a change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// The interval allows that nothing has changed.
+    Noise,
+    /// The cost has certainly risen.
+    Slower,
+    /// The cost has certainly fallen.
+    Faster,
+}
+
 impl Comparison {
     /// Whether there is a confidence interval, and it includes a change of zero.
     pub fn is_noise(&self) -> bool {
         self.interval.is_some_and(|(low, high)| low <= 0.0 && high.is_none_or(|high| high >= 0.0))
     }
 
+    /// What the confidence interval says of the change, if there is an interval.
+    pub fn judged(&self) -> Option<Verdict> {
+        Some(match self.interval? {
+            _ if self.is_noise() => Verdict::Noise,
+            (low, _) if low > 0.0 => Verdict::Slower,
+            _ => Verdict::Faster,
+        })
+    }
+
     /// `slower`, `faster` or `noise`, and nothing without a confidence interval.
     pub fn verdict(&self) -> &'static str {
-        match self.interval {
+        match self.judged() {
             None => "",
-            Some(_) if self.is_noise() => "noise",
-            Some((low, _)) if low > 0.0 => "slower",
-            Some(_) => "faster",
+            Some(Verdict::Noise) => "noise",
+            Some(Verdict::Slower) => "slower",
+            Some(Verdict::Faster) => "faster",
         }
     }
 

@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use hists_core::model::{Level, Profile};
 use hists_core::own_code::is_own_code;
-use hists_core::report::{Method, percent};
+use hists_core::report::{Method, Verdict, percent};
 use hists_core::text::{may_colour, printable};
 use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
@@ -92,7 +92,7 @@ impl Flame<'_> {
             Some((_, Some(&compared))) => match comparison::trend(Some(Method::Change), compared) {
                 Trend::Worse => SLOWER,
                 // A path that the baseline lacks has no ratio.
-                Trend::Neither if compared.verdict() == "slower" => SLOWER,
+                Trend::Neither if compared.judged() == Some(Verdict::Slower) => SLOWER,
                 Trend::Better => FASTER,
                 Trend::Noise | Trend::Neither => NEUTRAL,
             },

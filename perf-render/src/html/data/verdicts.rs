@@ -3,7 +3,7 @@
 use hists_core::Result;
 use hists_core::engine::{arrange, recollapse};
 use hists_core::model::{Profile, StrId};
-use hists_core::report::{Comparison, Entry, Key, Layout, Method, Report, Section, Value};
+use hists_core::report::{self, Comparison, Entry, Key, Layout, Method, Report, Section, Value};
 use rustc_hash::FxHashMap;
 use serde::{Serialize, Serializer};
 
@@ -22,10 +22,10 @@ pub enum TrendCode {
 
 impl TrendCode {
     pub fn of(compared: Comparison) -> Self {
-        match (compared.verdict(), comparison::trend(Some(Method::Change), compared)) {
-            ("noise", _) => Self::Noise,
-            ("slower", _) | ("", comparison::Trend::Worse) => Self::Slower,
-            ("faster", _) | ("", comparison::Trend::Better) => Self::Faster,
+        match (compared.judged(), comparison::trend(Some(Method::Change), compared)) {
+            (Some(report::Verdict::Noise), _) => Self::Noise,
+            (Some(report::Verdict::Slower), _) | (None, comparison::Trend::Worse) => Self::Slower,
+            (Some(report::Verdict::Faster), _) | (None, comparison::Trend::Better) => Self::Faster,
             _ => Self::None,
         }
     }
