@@ -99,16 +99,16 @@ impl EventFields {
         let Some(reader) = &self.payload else { return Ok(()) };
         let payload =
             Sample::payload(&source.record, source.attribute).ok_or(FieldFault::Malformed)?;
-        let mut read = |fields: &mut Fields| {
-            reader.read(payload, source, buffer, |id, datum| fields.push(row, id, datum))
-        };
-        // Bare numbers are faster to read again than to look up.
+        // Bare numbers are faster to read again than to look up. Each branch has its own call, so
+        // that the reading of numbers is inlined.
         let fault = if reader.has_text {
             let (event, thread_index) = (self.event, source.thread_index);
             let key = PayloadKey { event, thread_index, bytes: payload.rest() };
-            cache.push_fields(key, row, fields, read)
+            cache.push_fields(key, row, fields, |fields| {
+                reader.read(payload, source, buffer, |id, datum| fields.push(row, id, datum))
+            })
         } else {
-            read(fields)
+            reader.read(payload, source, buffer, |id, datum| fields.push(row, id, datum))
         };
         fault.map_or(Ok(()), |fault| Err(FieldFault::Payload(fault)))
     }

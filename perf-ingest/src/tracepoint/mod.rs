@@ -137,7 +137,7 @@ impl PayloadReader {
     }
 
     /// Passes to `push` each field that the payload has room for.
-    #[inline]
+    #[inline(always)]
     pub fn read(
         &self,
         payload: Cursor,

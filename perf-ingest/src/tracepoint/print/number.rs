@@ -199,7 +199,7 @@ impl Number {
     }
 
     /// Extended to 64 bits as its type says. `None` if the payload is too short.
-    #[inline]
+    #[inline(always)]
     pub fn value(&self, payload: Cursor) -> Option<u64> {
         match &self.node {
             // Most expressions are a bare field, which is read here without a call.
@@ -208,6 +208,7 @@ impl Number {
         }
     }
 
+    #[inline(never)]
     fn evaluate(&self, payload: Cursor) -> Option<u64> {
         Some(self.kind.extend(match &self.node {
             Node::Constant(value) => *value,
