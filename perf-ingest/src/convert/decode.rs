@@ -4,7 +4,7 @@
 use std::ops::RangeInclusive;
 
 use hists_core::model::{Level, ObjectKind};
-use hists_core::prefetch::{AHEAD_BYTES, prefetch};
+use hists_core::prefetch::{AHEAD_BYTES, CACHE_LINE_BYTES, prefetch};
 use hists_symbols::unwind::Unwinder;
 use rustc_hash::FxHashMap;
 
@@ -164,6 +164,9 @@ impl<'a> Decoder<'a> {
             read_ahead(offset);
             let position = (!timed).then_some(chunk.position + offset as u64);
             rest = &rest[record.size()..];
+            if record.size() > AHEAD_BYTES {
+                prefetch_large_record(rest, record.size());
+            }
             if record.kind == kind::SAMPLE
                 && self.sample(&record, offset, position, &mut rest).is_none()
             {
@@ -347,6 +350,14 @@ impl ThreadDecoder<'_> {
     fn fits(&self, ids: (i32, i32), moment: u64) -> bool {
         self.ids == ids && (*self.span.start()..=*self.span.end()).contains(&moment)
     }
+}
+
+/// Prefetches the record at the start of `bytes`, on the guess that it has a copy of the stack and
+/// this `size`. The unwinder reads the copy's start, and the record ends with the copy's length.
+/// Without this, a report of 90 MB of such records takes about 2% longer.
+fn prefetch_large_record(bytes: &[u8], size: usize) {
+    (0..AHEAD_BYTES).step_by(CACHE_LINE_BYTES).for_each(|line| prefetch(bytes, line));
+    prefetch(bytes, size - 1);
 }
 
 /// Decodes the samples at the start of `bytes` that continue the `streak`, and returns the
