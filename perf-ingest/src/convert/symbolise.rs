@@ -165,6 +165,7 @@ fn describe<'a>(
     vec![task(sites)]
 }
 
+#[inline]
 fn in_binary<'a>(
     site: &Site,
     binary: &'a Binary,

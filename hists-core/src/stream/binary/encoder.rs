@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::adapter::{Wire, WireList};
 use super::codec;
-use super::{FRAME_HEAD, MAGIC, MAX_PACKED, MAX_PAYLOAD, VERSION, packed, tag};
+use super::{FRAME_HEAD, MAGIC, MAX_PACKED, MAX_PAYLOAD, VERSION, packed, tag, unrolled};
 use crate::model::{Attachments, Meta, Profile, Rows, RunId, Tables};
 use crate::prefetch::announced;
 use crate::report::{Entry, Report};
@@ -66,12 +66,22 @@ impl FrameBuffer {
 
     /// Writes as many frames as the items need: none, if there are none.
     fn put_items(&mut self, tag: u8, items: impl IntoIterator<Item: Serialize>) -> Result<()> {
+        self.put_items_by(codec::put, tag, items)
+    }
+
+    /// Like `put_items`, with `put` as the encoder of one item.
+    fn put_items_by<T>(
+        &mut self,
+        put: impl Fn(&mut Vec<u8>, T),
+        tag: u8,
+        items: impl IntoIterator<Item = T>,
+    ) -> Result<()> {
         let mut items = items.into_iter().peekable();
         while items.peek().is_some() {
             self.put(tag, |payload| {
                 let full = payload.len() + CHUNK_BYTES;
                 while let Some(item) = items.next_if(|_| payload.len() < full) {
-                    codec::put(payload, item);
+                    put(payload, item);
                 }
             })?;
         }
@@ -227,7 +237,7 @@ impl format::Encoder for Encoder {
                 frames.put_items(tag::SECTION, [Wire(section)])?;
                 // Without the prefetch, perf-sort takes 55% longer for 100,000 entries.
                 let entries = announced(&section.entries, Entry::prefetch);
-                frames.put_items(tag::ENTRIES, entries.map(Wire))?;
+                frames.put_items_by(unrolled::put_entry, tag::ENTRIES, entries)?;
             }
         }
         let count = frames.count;

@@ -1,5 +1,5 @@
 //! Faster readers for locations, entries and measures, the bincode items that come by the million,
-//! and a faster writer for measures.
+//! and faster writers for entries and measures.
 //!
 //! They keep to exactly the bytes that [`wire`](super::wire) defines for serde. Through serde,
 //! a location took 27 ns to decode and an entry 70 ns, against 3 ns and 35 ns for direct reads.
@@ -14,9 +14,10 @@ use crate::model::{
 };
 use crate::report::{Cost, Entry, Value};
 
-/// The numbers of the two commonest variants of a [`Value`].
+/// The numbers of the three commonest variants of a [`Value`].
 const TEXT: u8 = 1;
 const SYMBOL: u8 = 6;
+const ADDRESS: u8 = 7;
 
 /// An unsigned number in bincode's variable-length encoding.
 #[inline]
@@ -103,6 +104,43 @@ pub(super) fn entry(bytes: &mut &[u8]) -> Option<Entry> {
     })
 }
 
+/// Appends what [`entry`] reads. If bincode writes the entries instead, perf-sort takes about 20%
+/// longer for 110,000 of them.
+#[inline]
+pub(super) fn put_entry(out: &mut Vec<u8>, entry: &Entry) {
+    let Entry { values, costs, measures, depth, comparisons } = entry;
+    put_number(out, values.len() as u64);
+    values.iter().for_each(|value| put_value(out, value));
+    put_number(out, costs.len() as u64);
+    for &Cost { samples, period, kernel, user, children_samples, children } in costs {
+        put_numbers(out, [samples, period, kernel, user, children_samples, children]);
+    }
+    put_number(out, measures.len() as u64);
+    measures.iter().for_each(|&measured| put_measured(out, measured));
+    put_numbers(out, [(*depth).into(), comparisons.len() as u64]);
+    comparisons.iter().for_each(|comparison| codec::put(out, Wire(comparison)));
+}
+
+#[inline]
+fn put_value(out: &mut Vec<u8>, value: &Value) {
+    match *value {
+        Value::Text(text) => put_numbers(out, [TEXT.into(), text.0.into()]),
+        Value::Symbol { level, inlined, object, name, start, offset } => {
+            out.extend_from_slice(&[SYMBOL, level as u8, inlined.into()]);
+            put_numbers(out, [object.0.into(), name.0.into(), start, offset.into()]);
+        }
+        Value::Address { level, address, bias } => {
+            put_numbers(out, [ADDRESS.into(), level as u64, address, bias]);
+        }
+        _ => codec::put(out, Wire(value)),
+    }
+}
+
+#[inline]
+fn put_numbers<const COUNT: usize>(out: &mut Vec<u8>, numbers: [u64; COUNT]) {
+    numbers.into_iter().for_each(|number| put_number(out, number));
+}
+
 #[inline]
 fn list<T>(bytes: &mut &[u8], item: impl Fn(&mut &[u8]) -> Option<T>) -> Option<Vec<T>> {
     // A damaged length must not reserve much memory before the bytes run out.
@@ -145,6 +183,11 @@ fn value(bytes: &mut &[u8]) -> Option<Value> {
                 offset: number(bytes)?,
             })
         }
+        [ADDRESS, rest @ ..] => {
+            *bytes = rest;
+            let level = level(bytes)?;
+            Some(Value::Address { level, address: number(bytes)?, bias: number(bytes)? })
+        }
         _ => codec::take(bytes).map(|Wire(value)| value),
     }
 }
@@ -164,6 +207,7 @@ fn cost(bytes: &mut &[u8]) -> Option<Cost> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::report::Comparison;
 
     #[test]
     fn measures_have_serdes_bytes() {
@@ -178,6 +222,32 @@ mod tests {
             assert_eq!(measured(&mut &by_serde[..]), Some(written));
             assert_eq!(measured(&mut &by_serde[..by_serde.len() - 1]), None);
         }
+    }
+
+    #[test]
+    fn entries_have_serdes_bytes() {
+        let (object, name) = (StrId(3), StrId(70_000));
+        let at_level = |level| {
+            let symbol =
+                Value::Symbol { level, inlined: true, object, name, start: 1 << 40, offset: 300 };
+            [symbol, Value::Address { level, address: u64::MAX, bias: 251 }]
+        };
+        let levels = [Level::User, Level::Kernel, Level::Hypervisor, Level::Guest];
+        let others = [Value::Text(name), Value::Missing, Value::Task { id: -1, name }];
+        let cost =
+            Cost { samples: 1, period: 2, kernel: 3, user: 4, children_samples: 5, children: 600 };
+        let written = Entry {
+            values: levels.into_iter().flat_map(at_level).chain(others).collect(),
+            costs: vec![cost, Cost::default()],
+            measures: vec![Measured { index: 1, column: ColumnId(2), amount: Amount(-7) }],
+            depth: 1000,
+            comparisons: vec![Comparison { value: Some(1.5), interval: Some((0.5, None)) }],
+        };
+        let (mut by_serde, mut direct) = (Vec::new(), Vec::new());
+        codec::put(&mut by_serde, Wire(&written));
+        put_entry(&mut direct, &written);
+        assert_eq!(direct, by_serde);
+        assert_eq!(entry(&mut &by_serde[..]), Some(written));
     }
 
     #[test]
