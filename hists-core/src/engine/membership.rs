@@ -27,7 +27,8 @@ impl<'a> Membership<'a> {
         Some(u64::from(context.0) << 32 | u64::from(place.0))
     }
 
-    /// The values of the entry that holds `branch` of `row` in [`Mode::Branches`](crate::report::Mode::Branches).
+    /// The values of the entry that holds `branch` of `row` in
+    /// [`Mode::Branches`](crate::report::Mode::Branches).
     pub fn branch_values(&mut self, row: &Row, branch: &Branch) -> Option<Vec<Value>> {
         let (context, place) = (self.0.classify_row(row, Some(branch))?, self.0.place(branch.to)?);
         Some(self.0.join(context, place))

@@ -57,8 +57,8 @@ impl<'a> Order<'a> {
     ///
     /// Most entries of a long report tie in cost. Each run of ties is sorted by one key after
     /// another, using numbers that abbreviate the values. That compares far fewer names than one
-    /// sort with a full comparison, with which a report of 110,000 entries takes 10% longer, and one
-    /// of system calls by `trace` 24% longer.
+    /// sort with a full comparison, with which a report of 110,000 entries takes 10% longer, and
+    /// one of system calls by `trace` 24% longer.
     pub fn sort(&self, mut entries: Vec<Entry>, limit: usize) -> Vec<Entry> {
         if entries.len() <= limit.min(1) {
             return entries;

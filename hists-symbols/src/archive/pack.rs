@@ -89,7 +89,8 @@ impl<W: Write> Packer<W> {
         let path = parts[0].path.clone();
         let mut root = format!("objects/{}", self.manifest.objects.len());
         if !binary.build_id().is_empty() || binary.is_kallsyms() {
-            // The kernel's names may come from a cached kallsyms, and its modules' from the live one.
+            // The kernel's names may come from a cached kallsyms, and its modules' from the live
+            // one.
             let file = if binary.is_kallsyms() { parts[0].place.full_path() } else { path.clone() };
             let identity = (file, binary.build_id().to_vec());
             root = self.shared.entry(identity).or_insert(root).clone();

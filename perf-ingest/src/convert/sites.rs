@@ -220,8 +220,9 @@ impl Sites {
         self.answer_with(self.plain_of_all(queries, |query| query.site), queries, answers);
     }
 
-    /// Like [`answer`](Self::answer), if every query is for the site [`Site::nowhere`] of its level.
-    /// Those few sites are then looked up only once, which saves 3% of a report of system calls.
+    /// Like [`answer`](Self::answer), if every query is for the site [`Site::nowhere`] of its
+    /// level. Those few sites are then looked up only once, which saves 3% of a report of system
+    /// calls.
     pub fn answer_by_level(&self, queries: &[SiteQuery], answers: &mut Answers) {
         let by_level = LEVELS.map(|level| self.plain(Site::nowhere(level)));
         let plain = queries.iter().map(|query| by_level[query.site.region.level() as usize]);

@@ -9,7 +9,8 @@ use hists_symbols::{ObjectIdentity, perf_map_path};
 use super::dso::{Dso, is_injected};
 use crate::format::{Features, Mmap};
 
-/// The one name of all processes' generated code, so that a function that runs in many is one entry.
+/// The one name of all processes' generated code, so that a function that runs in many is one
+/// entry.
 pub const GENERATED: &str = "[JIT]";
 const ANONYMOUS: [&str; 6] = ["//anon", "/dev/zero", "/anon_hugepage", "[stack", "[heap]", "/SYSV"];
 

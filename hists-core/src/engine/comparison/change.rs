@@ -122,9 +122,9 @@ pub(crate) fn runs_of_side(meta: &Meta, side: u32) -> u64 {
     runs.count().max(1) as u64
 }
 
-/// The sort key of a change from the cost `old` to `new`, which are both for one run. Changes beyond
-/// noise rank higher, and are ordered by the least change in cost that their interval allows. The
-/// others are ordered by their estimated change in cost.
+/// The sort key of a change from the cost `old` to `new`, which are both for one run. Changes
+/// beyond noise rank higher, and are ordered by the least change in cost that their interval
+/// allows. The others are ordered by their estimated change in cost.
 pub(crate) fn certainly_moved(old: f64, new: f64, comparison: &Comparison) -> (u8, f64) {
     match (comparison.interval.filter(|_| !comparison.is_noise()), comparison.value) {
         (Some((low, _)), None) => (1, new * low / (low + 100.0)),
