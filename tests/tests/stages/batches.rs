@@ -65,17 +65,23 @@ fn a_mapping_finds_its_samples_however_many_records_lie_between() {
     scratch.run(&format!("export TMPDIR=none; {ingest}")).exits(1).says("set TMPDIR");
 }
 
-#[test]
-fn a_pipe_starts_at_its_earliest_sample_however_late_that_comes() {
+/// A recording, also as the file `piped`, whose earliest sample follows this many later samples.
+fn with_early_sample_after(later_samples: usize) -> Scratch {
     const SECOND: u64 = 1_000_000_000;
     let mut recording = Recording::default();
     let [early, busy] = ["early", "busy"].map(|name| recording.function(PID, name));
-    for _ in 0..270_000 {
+    for _ in 0..later_samples {
         recording.at(5 * SECOND).sample(Sample::at(busy));
     }
     recording.at(2 * SECOND).sample(Sample::at(early));
     let scratch = Scratch::new();
     scratch.record(&recording).write("piped", recording.pipe());
+    scratch
+}
+
+#[test]
+fn a_pipe_starts_at_its_earliest_sample_however_late_that_comes() {
+    let scratch = with_early_sample_after(270_000);
     let report = "cat piped | perf-hists report -i - --symfs=. -q -s sym --time +0,+1";
     assert_eq!(scratch.stdout(report).trim(), "100.00%  [.] early");
 }
@@ -224,15 +230,7 @@ fn every_sample_keeps_its_stack_and_no_node_is_made_twice() {
 
 #[test]
 fn single_samples_of_a_pipe_have_the_same_start_as_merged_ones() {
-    const SECOND: u64 = 1_000_000_000;
-    let mut recording = Recording::default();
-    let [early, busy] = ["early", "busy"].map(|name| recording.function(PID, name));
-    for _ in 0..20_000 {
-        recording.at(5 * SECOND).sample(Sample::at(busy));
-    }
-    recording.at(2 * SECOND).sample(Sample::at(early));
-    let scratch = Scratch::new();
-    scratch.record(&recording).write("piped", recording.pipe());
+    let scratch = with_early_sample_after(20_000);
     for filter in ["", "perf-collapse --no-merge --time +0,+1 |"] {
         let time = if filter.is_empty() { "--time +0,+1" } else { "" };
         let report = format!(
