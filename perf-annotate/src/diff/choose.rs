@@ -8,9 +8,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hists_core::Result;
+use hists_core::engine::diff::runs_of_side;
 use hists_core::model::ObjectId;
 
-use super::sides::{NEW, OLD, runs};
+use super::sides::{NEW, OLD};
 use crate::functions::FunctionId;
 use crate::listing::Annotator;
 
@@ -44,7 +45,7 @@ pub fn chosen(annotator: &Annotator) -> Result<Vec<Counterparts>> {
         for later in 1..costs.series().len() {
             let mut by_name: BTreeMap<&str, Namesakes> = BTreeMap::new();
             for (side, column, sign) in [(OLD, 0, -1.0), (NEW, later, 1.0)] {
-                let runs = runs(&annotator.profile.meta, column) as f64;
+                let runs = runs_of_side(&annotator.profile.meta, column as u32) as f64;
                 for function in ranking.iter().filter(|it| it.hits[column] != Default::default()) {
                     let namesakes = by_name.entry(functions.name(function.id)).or_default();
                     namesakes.sides[side].push(function.id);

@@ -10,6 +10,7 @@ mod stretches;
 
 use std::collections::BTreeMap;
 
+use hists_core::engine::diff::runs_of_side;
 use hists_core::model::Id;
 use hists_core::{Error, Result};
 
@@ -21,7 +22,7 @@ pub use sides::{NEW, OLD};
 use self::change::PartRow;
 use self::choose::Counterparts;
 use self::notes::Note;
-use self::sides::{Side, runs};
+use self::sides::Side;
 use crate::hits::Hits;
 use crate::listing::{Annotator, Instruction, InstructionSource, Listing};
 use crate::options::PercentType;
@@ -101,7 +102,7 @@ impl Diff {
         let events = annotator.costs[section].events();
         let sides = [OLD, NEW].map(|side| Side {
             name: meta.sides[columns[side]].clone(),
-            runs: runs(meta, columns[side]),
+            runs: runs_of_side(meta, columns[side] as u32) as usize,
             global: events[columns[side]].global,
             listing: functions[side]
                 .map(|id| without_outdated_text(annotator.listing(id, section))),

@@ -1,7 +1,5 @@
 //! The two sides that are compared.
 
-use hists_core::model::Meta;
-
 use crate::hits::Hits;
 use crate::listing::Listing;
 
@@ -20,9 +18,4 @@ pub struct Side {
     pub global: Hits,
     /// The function, if this side is known to have it.
     pub listing: Option<Listing>,
-}
-
-/// How many recordings a side has.
-pub fn runs(meta: &Meta, side: usize) -> usize {
-    meta.runs.iter().filter(|run| run.side as usize == side).count().max(1)
 }

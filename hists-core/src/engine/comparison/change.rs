@@ -117,7 +117,7 @@ pub fn repetitions(meta: &Meta, series: SeriesId) -> u64 {
 }
 
 /// The number of runs on one side of a diff. It is at least one, and one outside a diff.
-pub(crate) fn runs_of_side(meta: &Meta, side: u32) -> u64 {
+pub fn runs_of_side(meta: &Meta, side: u32) -> u64 {
     let runs = meta.runs.iter().filter(|run| !meta.sides.is_empty() && run.side == side);
     runs.count().max(1) as u64
 }

@@ -5,7 +5,7 @@ mod by_line;
 mod failed_runs;
 mod hidden_entries;
 
-pub use super::comparison::change::repetitions;
+pub use super::comparison::change::{repetitions, runs_of_side};
 pub use super::comparison::interval::ASSUMED_SPREAD;
 pub use by_line::LineChanges;
 pub use failed_runs::{EMPTY_RUN, SHORT_RUN, vet_runs};
